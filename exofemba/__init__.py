@@ -1,0 +1,3 @@
+"""Kepler transit depths and planet radii by functional empirical Bayes."""
+
+__version__ = "0.1.0"

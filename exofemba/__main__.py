@@ -1,0 +1,6 @@
+"""`python -m exofemba`."""
+
+from exofemba.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Simulated stars, injections, the experiments of the papers, and their scoring."""
