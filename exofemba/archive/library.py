@@ -1,0 +1,160 @@
+"""From a KIC number to files on disk, and from those to arrays."""
+
+import os
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from exofemba.archive.cache import cache_root, light_curve_folder, load_listing
+from exofemba.archive.content import FilePath, read_bytes
+from exofemba.archive.fits import Segment, read_segment
+from exofemba.archive.folders import FolderIndex, lightkurve_roots, scan
+from exofemba.archive.holdings import Holdings
+from exofemba.archive.records import Photometry, StarFiles
+from exofemba.archive.stitch import stitch
+from exofemba.errors import InputError, UnmeasurableError
+
+if TYPE_CHECKING:
+    from exofemba.archive.download import Downloader, Progress
+
+DEFAULT_CONNECTIONS = 16
+MAX_CONNECTIONS = 64
+
+
+class Library:
+    """Light curves from the `data` folders or, for stars that have none there, from the archive.
+
+    A library is made for one run. It pickles as its settings alone; the copies that reach one process share
+    one scan of the folders, one set of connections, and what has been learnt about services that are down.
+    `refresh` asks the archive again about stars for which it had nothing.
+    """
+
+    def __init__(
+        self,
+        data: FilePath | Iterable[FilePath] | None = (),
+        *,
+        cache: FilePath | None = None,
+        offline: bool = False,
+        connections: int = DEFAULT_CONNECTIONS,
+        refresh: bool = False,
+    ) -> None:
+        given = [data] if isinstance(data, str | os.PathLike) else list(data or ())
+        self.data = tuple(dict.fromkeys(Path(path).expanduser().resolve() for path in given))
+        for path in self.data:
+            if not path.exists():
+                raise InputError(f"the data folder {path} does not exist")
+        if not 1 <= connections <= MAX_CONNECTIONS:
+            raise InputError(f"connections must be from 1 to {MAX_CONNECTIONS}, not {connections}")
+        self.cache = cache_root(cache)
+        self.offline = offline
+        self.connections = connections
+        self.refresh = refresh
+        self._token = os.urandom(8)
+
+    @property
+    def _local(self) -> "_Local":
+        return _local(self._token, os.getpid(), self.data, self.cache, self.connections)
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        """The folders from which files may be taken."""
+        return (*self.data, light_curve_folder(self.cache), *lightkurve_roots())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was passed over in the data folders."""
+        return self._local.index.notes
+
+    def on_disk(self, kepid: int) -> StarFiles:
+        """What there is of a star without the network."""
+        if own := self._local.index.files.get(kepid):
+            return StarFiles(kepid, tuple(map(Path, sorted(set(own)))))
+        files = self._local.holdings.star(kepid, accept_damaged=self.offline)
+        if files.problem and self.offline and load_listing(self.cache, kepid) != {}:
+            return replace(files, problem=f"{files.problem}, and the run is offline")
+        return files
+
+    def gather(
+        self, kepids: Iterable[int], progress: "Progress | None" = None
+    ) -> Generator[StarFiles, None, None]:
+        """Each star once: those on disk first, then the others as their downloads end.
+
+        Downloads run in background threads, and stop when the iterator is closed.
+        """
+        ready, wanted = [], []
+        for kepid in dict.fromkeys(map(int, kepids)):
+            files = self.on_disk(kepid)
+            if files.problem and not self.offline and (self.refresh or load_listing(self.cache, kepid) != {}):
+                wanted.append(kepid)
+            else:
+                ready.append(files)
+        if not wanted:
+            yield from ready
+            return
+        with self._local.downloader.fetching(wanted, progress) as arrivals:
+            yield from ready
+            yield from arrivals
+
+    def read(self, files: StarFiles) -> Photometry:
+        """The star's light curve. A damaged download is fetched again or, failing that, named in the notes."""
+        if files.problem:
+            raise UnmeasurableError(files.problem)
+        segments, faults = self._read_each(files.kepid, files.paths)
+        notes = list(files.notes)
+        spoilt = {path.name: path for path in faults if not self._is_users(path)}
+        if spoilt and not self.offline:
+            fresh = self._local.downloader.repair(files.kepid, list(spoilt))
+            mended, _ = self._read_each(files.kepid, fresh)
+            segments |= mended
+            for path in mended:
+                del faults[spoilt[path.name]]
+        notes += [f"{path.name} {fault}" for path, fault in faults.items()]
+        return stitch(segments, notes, list(faults))
+
+    def _is_users(self, path: Path) -> bool:
+        return not str(path).startswith(self._local.downloaded) or any(map(path.is_relative_to, self.data))
+
+    def _read_each(self, kepid: int, paths: Iterable[Path]) -> tuple[dict[Path, Segment], dict[Path, str]]:
+        segments, faults = {}, {}
+        for path in paths:
+            try:
+                segments[path] = read_segment(read_bytes(path), kepid, verify=not self._is_users(path))
+            except InputError as error:
+                faults[path] = f"{error}, and was not used"
+        return segments, faults
+
+
+@dataclass
+class _Local:
+    """The part of a library that stays in one process."""
+
+    data: tuple[Path, ...]
+    cache: Path
+    connections: int
+
+    @cached_property
+    def index(self) -> FolderIndex:
+        return scan(self.data)
+
+    @cached_property
+    def holdings(self) -> Holdings:
+        return Holdings(self.cache)
+
+    @cached_property
+    def downloaded(self) -> tuple[str, ...]:
+        """How the paths of the archive's own files begin."""
+        return tuple(f"{root}{os.sep}" for root in (light_curve_folder(self.cache), *lightkurve_roots()))
+
+    @cached_property
+    def downloader(self) -> "Downloader":
+        from exofemba.archive.download import Downloader
+
+        return Downloader(self.holdings, self.connections)
+
+
+@lru_cache(maxsize=4)
+def _local(token: bytes, process: int, data: tuple[Path, ...], cache: Path, connections: int) -> _Local:
+    """One for each library and process: a forked worker must not use its parent's sockets."""
+    return _Local(data, cache, connections)

@@ -1,0 +1,79 @@
+"""Each host star's properties: the catalogue's, Gaia's or the user's own."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from math import isnan, nan
+from pathlib import Path
+from typing import Any
+
+from exofemba.archive.catalog import Catalog
+from exofemba.archive.content import FilePath
+from exofemba.archive.records import Star
+from exofemba.archive.sheet import Sheet, split_heading
+from exofemba.archive.star_table import STAR_TABLE, StarValues, parse_star_table
+from exofemba.archive.tables import TableSource, read_table
+
+GAIA_SOURCE = "berger2020"
+
+
+def load_stars(
+    catalog: Catalog,
+    kepids: Iterable[int],
+    stars: "TableSource | Mapping[int, Star] | None" = None,
+    *,
+    cache: FilePath | None = None,
+    offline: bool = False,
+) -> tuple[dict[int, Star], list[str]]:
+    """One `Star` for each kepid, and notes for the user.
+
+    By default a catalogue from the archive gets Gaia's radii and masses where they exist, and the user's own
+    catalogue is taken as it is. `stars` is `"koi"` or `"gaia"` to choose, or a table that overrides the
+    default for the stars in it, or finished stars, such as a manifest's.
+    """
+    found = {int(kepid): catalog.star(kepid) for kepid in kepids}
+    if isinstance(stars, Mapping):
+        return {kepid: stars.get(kepid, star) for kepid, star in found.items()}, []
+    choice = stars.lower() if isinstance(stars, str) else None
+    notes: list[str] = []
+    own: dict[int, StarValues] = {}
+    if stars is not None and choice not in ("koi", "gaia"):
+        sheet = read_table(stars, STAR_TABLE)
+        own = parse_star_table(sheet, found)
+        notes += _misspelt_columns(sheet)
+    rest = [kepid for kepid in found if "radius" not in own.get(kepid, ())]
+    if stars is not None and choice not in ("koi", "gaia") and rest:
+        notes.append(
+            f"{sheet.origin} has no radius for {len(rest)} of the {len(found)} stars, such as KIC {rest[0]}: "
+            "see stellar_source for what they got"
+        )
+    if rest and (choice == "gaia" or (catalog.from_archive and choice != "koi")):
+        from exofemba.archive.gaia import gaia_values
+
+        gaia, gaia_notes = gaia_values(rest, cache=cache, offline=offline)
+        notes += gaia_notes
+        found |= {kepid: _updated(found[kepid], values, GAIA_SOURCE) for kepid, values in gaia.items()}
+    source = "table" if hasattr(stars, "columns") else Path(str(stars)).name
+    found |= {kepid: _updated(found[kepid], values, source) for kepid, values in own.items()}
+    return found, notes
+
+
+def _updated(star: Star, values: StarValues, source: str) -> Star:
+    """The star with new values. An old error or gravity never stays beside a value that it does not fit."""
+    changes: dict[str, Any] = {f"{name}_err": nan for name in ("radius", "mass", "logg") if name in values}
+    star = replace(star, **(changes | values))
+    if "radius" in values:
+        star = replace(star, source=source)
+    if values.keys() & {"radius", "mass"} and not isnan(star.mass):
+        star = replace(star, logg=nan, logg_err=nan)
+    return star
+
+
+def _misspelt_columns(sheet: Sheet) -> list[str]:
+    absent = [name for name in STAR_TABLE.columns if name not in sheet.columns and not name[-1].isdigit()]
+    return [
+        f"{sheet.origin}: column {heading!r} is not used. Is it {close[0]}?"
+        for heading in sheet.headings
+        if not STAR_TABLE.locate([heading])
+        and (close := difflib.get_close_matches(split_heading(heading)[0], absent, 1, 0.8))
+    ]

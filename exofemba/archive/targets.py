@@ -1,0 +1,113 @@
+"""Reading a list of targets: a table with a column of names, or names on lines."""
+
+import re
+
+from exofemba.archive.content import FilePath
+from exofemba.archive.names import parse_koi, tidy
+from exofemba.archive.sheet import Schema, Sheet
+from exofemba.archive.tables import (
+    NoHeaderError,
+    astropy_format,
+    find_header,
+    parse_table,
+    read_input,
+    text_lines,
+)
+from exofemba.errors import InputError
+
+# In order of preference: a row that names both a planet and its star means the planet.
+_LIST = Schema(
+    "target list",
+    {
+        "koi": ("kepoi_name", "koi_name", "koi_number", "koi_id", "kepoi", "kois"),
+        "target": ("targets", "target_name", "planet", "planet_name", "pl_name", "name", "object"),
+        "kepler_name": (),
+        "kepid": ("kic", "kic_id", "kepler_id", "keplerid", "star", "host", "hostname"),
+    },
+    required=(),
+)
+_NAME = re.compile(
+    r"""(?<![\w.-]) (?:
+        kepler[-_ ]{0,3}\d+ (?:\ ?[ab](?=\ ?[b-z]\b))? (?:[-_ ]?[a-z]\b)?
+      | (?:kic|kplr|kepid)[-_: ]{0,3}\d+
+      | (?:(?:koi|k)[-_ ]{0,3})? \d+ (?:\.\d+|,0\d(?![\d.]))?
+    ) (?![\w-]|\.\d)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_OTHER_NAME = re.compile(r"(?!table|list|sheet|run|batch|sample)[a-z]+\d?[-_ ]?\d[\w.,]*( ?[a-z])?", re.I)
+_PADDING = " ,;|\"'*\u2022"
+_MAX_TARGETS = 1_000_000
+
+
+def read_targets(path: FilePath) -> list[str]:
+    """The targets in a file, or on standard input for `-`, in their order."""
+    raw, origin = read_input(path, _LIST.what)
+    if raw.count(b"\n") > _MAX_TARGETS:
+        raise InputError(f"{origin} has more than the limit of {_MAX_TARGETS:,} lines")
+    lines = text_lines(raw)
+    try:
+        start, _, headings = find_header(lines, origin, _LIST)
+    except NoHeaderError:
+        start, headings = -1, []
+    if any(_NAME.fullmatch(_content(line)) for line in [*lines[: max(start, 0)], *headings]):
+        start, headings = -1, []  # a word in a note, or a subheading, is no header
+    if astropy_format(raw) or sum(bool(heading.strip()) for heading in headings) > 1:
+        targets = _from_table(parse_table(raw, origin, _LIST))
+    else:
+        targets = _from_lines(lines, start + 1, origin)
+    if not targets:
+        raise InputError(f"{origin} names no target, such as K00137.01, Kepler-18 or KIC 8644288")
+    return targets
+
+
+def _from_table(sheet: Sheet) -> list[str]:
+    targets = []
+    for row, names in enumerate(zip(*map(sheet.texts, _LIST.columns), strict=True)):
+        if name := next(filter(None, names), None):
+            try:
+                parse_koi(name)
+            except InputError as error:
+                raise sheet.error(row, str(error)) from None
+            targets.append(name)
+    return targets
+
+
+def _content(line: str) -> str:
+    return tidy(line.partition("#")[0]).removeprefix("- ").strip(_PADDING)
+
+
+def _from_lines(lines: list[str], start: int, origin: str) -> list[str]:
+    filled = [(n, text) for n, text in enumerate(map(_content, lines[start:]), start + 1) if text]
+    targets: list[str] = []
+    for number, text in filled:
+        is_heading = not targets or _LIST.locate([text])
+        if is_heading and not _NAME.match(text) and not _OTHER_NAME.fullmatch(text):
+            continue
+        try:
+            targets += _names_on(text, only_line=len(filled) == 1)
+        except InputError as error:
+            raise InputError(f"{origin}, line {number}: {error}") from None
+    return targets
+
+
+def _names_on(text: str, *, only_line: bool) -> list[str]:
+    """The names on a line. Words after them are a note; a number that may be something else is refused."""
+    names = _NAME.findall(text)
+    note = _NAME.sub("", text).strip(_PADDING)
+    if not _NAME.match(text) or re.search(r"\d", note):
+        raise InputError(
+            f"{text[:60]!r} is not a target, such as K00137.01, Kepler-18 or KIC 8644288 "
+            "(put # before a remark)"
+        )
+    plain_row = only_line and not note and not re.search(r"\d,\d", text)
+    for name in names:
+        could_be_a_value = re.fullmatch(r"\d{1,5}" if not plain_row else "", name) or re.fullmatch(
+            r"\d+\.(?!0[1-9]$)\d+", name
+        )
+        if could_be_a_value and (note or len(names) > 1):
+            raise InputError(
+                f"{text[:60]!r} is ambiguous: {name} may be a KOI or another number. Put one target "
+                "on each line, or add a header that calls their column koi"
+            )
+        parse_koi(name)
+    return names
