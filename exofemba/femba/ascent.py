@@ -1,0 +1,68 @@
+"""The likelihood ascent and the rule for splitting a component that every mixture fit here uses."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from .checks import Array
+
+Model = TypeVar("Model")
+Step = Callable[[float], Model]
+
+# Log likelihood that one more parameter must earn: a little above Akaike's 1, as splits are searched for.
+PRICE = 1.3
+
+
+def climb(
+    model: Model, assess: Callable[[Model], tuple[float, Step[Model]]], steps: int, tolerance: float = 0.03
+) -> tuple[Model, float]:
+    """Raise the log likelihood until it gains under `tolerance`; it never falls.
+
+    `assess` gives a model's log likelihood and a function from a step length to the next model, where 1 is
+    the plain EM or scoring step. Steps lengthen while they succeed, which EM's slow modes need.
+    """
+    value, step = assess(model)
+    length = 1.0
+    for _ in range(steps):
+        trial = step(length)
+        trial_value, trial_step = assess(trial)
+        if trial_value >= value:
+            gain = trial_value - value
+            model, value, step = trial, trial_value, trial_step
+            if gain < tolerance:
+                break
+            length = min(1.4 * length, 6.0)
+        elif length < 0.1 or (length <= 1 and value - trial_value < tolerance):
+            break
+        else:
+            length = min(1.0, length / 2) if length <= 1 else 1.0
+    return model, value
+
+
+def step_weights(old: Array, counts: Array, length: float) -> Array:
+    """Mixture weights moved towards the `counts` along the last axis, staying positive."""
+    target = counts / counts.sum(axis=-1, keepdims=True)
+    weights = np.maximum(old + length * (target - old), target / 2)
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def propose_split(residual: Array, weight: Array) -> tuple[Array, Array]:
+    """How far weighted residuals are from Gaussian, and which of them a second component should take.
+
+    Both arrays have the curves on the last axis. The promise is the log likelihood that the skewness and
+    kurtosis suggest is to be gained. Heavy symmetric tails are split by size, all else at a threshold.
+    """
+    count = weight.sum(axis=-1, keepdims=True) + 1e-12
+
+    def average(values: Array) -> Array:
+        return np.vecdot(values, weight)[..., None] / count
+
+    z = residual - average(residual)
+    z /= np.sqrt(average(z * z)) + 1e-12
+    square = z * z
+    skew, kurtosis = average(square * z), average(square * square) - 3
+    promise = count * np.log1p(skew**2 / 12 + kurtosis**2 / 48 * np.where(kurtosis < 0, 4, 1))
+    by_size = kurtosis > 2 * skew**2 + 0.2
+    taken = np.where(by_size, square > 1.5, z > np.clip(skew / 2, -1, 1))
+    return np.where(count > 4, promise, 0.0)[..., 0], np.where(taken, 0.99, 0.01)

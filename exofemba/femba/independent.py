@@ -1,0 +1,113 @@
+"""A prior whose coordinates are independent after a rotation, for noise that no rotation changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .ascent import PRICE, Step, climb
+from .checks import Array
+from .marginals import Expectation, Marginals, grow_marginals
+from .posterior import Posterior, outer
+from .rotation import search_rotations, turn
+from .sample import Sample, stray_share, with_background
+
+_SEARCH_CURVES = 4000
+
+
+class IndependentFit(NamedTuple):
+    """The coordinates of rotation @ (x - centre) follow `marginals`, but for a share `stray` of curves."""
+
+    rotation: Array
+    centre: Array
+    marginals: Marginals
+    stray: float
+
+    def unmix(self, sample: Sample) -> Array:
+        return self.rotation @ (sample.x - self.centre).T
+
+    def update(self, sample: Sample) -> tuple[Posterior, Array]:
+        """The posterior of each curve and its log marginal density, where the noise is isotropic."""
+        state = Expectation(self.marginals, self.unmix(sample), sample.level)
+        slope, curvature = state.derivatives()
+        variance = sample.level * np.maximum(1 - sample.level * curvature, 0.0)
+        mean = sample.x - (sample.level * slope).T @ self.rotation
+        return Posterior(mean, np.tensordot(variance.T, outer(self.rotation), 1)), state.log_density.sum(
+            axis=0
+        )
+
+    def refit(self, sample: Sample, steps: int) -> tuple["IndependentFit", float]:
+        return climb(self, lambda fit: fit.assess(sample), steps)
+
+    def parameters(self) -> float:
+        size = len(self.centre)
+        shared = len(self.marginals.weights) == 1
+        return size * (size - 1) / 2 + self.marginals.parameters() + shared * (size - 1)
+
+    def assess(self, sample: Sample) -> tuple[float, Step["IndependentFit"]]:
+        """The log likelihood, and a step: EM for the marginals, Newton for each plane of the rotation."""
+        z = self.unmix(sample)
+        state = Expectation(self.marginals, z, sample.level)
+        inlier, value = with_background(state.log_density.sum(axis=0), self.stray, sample)
+
+        def step(length: float) -> IndependentFit:
+            slope, curvature = state.derivatives()
+            weighted = slope * inlier
+            moment = weighted @ z.T
+            bend = (curvature * inlier) @ (z * z).T - np.diag(moment)[:, None]
+            bend = np.maximum(np.abs(bend + bend.T), 0.02 * inlier.sum() + 1)
+            skew = np.clip((moment.T - moment) / bend, -0.2, 0.2)
+            centre = self.centre
+            if len(self.marginals.weights) < len(z):
+                move = weighted.sum(axis=1) / (np.vecdot(weighted, slope) + 1e-12)
+                centre = centre + min(length, 1) * (move - move.mean()) @ self.rotation
+            return IndependentFit(
+                turn(self.rotation, min(length, 1) * skew),
+                centre,
+                state.step(length, state.shares * inlier),
+                stray_share(inlier),
+            )
+
+        return value, step
+
+
+def _merit(fit: IndependentFit, value: float) -> tuple[IndependentFit, float]:
+    return fit, value - PRICE * fit.parameters()
+
+
+def fit_independent(sample: Sample, inlier: Array, rng: np.random.Generator) -> tuple[IndependentFit, float]:
+    """The best prior with a law of its own for each coordinate, and its penalised log likelihood."""
+    core = sample.x[inlier >= min(0.5, np.median(inlier))]
+    rotation = search_rotations(core[:_SEARCH_CURVES], 3, rng)[0]
+    centre = core.mean(axis=0)
+    z = rotation @ (sample.x - centre).T
+    fit = IndependentFit(rotation, centre, grow_marginals(z, sample.level, inlier), stray_share(inlier))
+    fit, value = fit.refit(sample, 30)
+    if inlier.sum() < len(sample) - 3:
+        # Heavy tails: the curves that one Gaussian could not hold may fit the marginals.
+        marginals = grow_marginals(fit.unmix(sample), sample.level, np.ones(len(sample)))
+        wider = fit._replace(marginals=marginals, stray=1 / len(sample)).refit(sample, 30)
+        return max(_merit(fit, value), _merit(*wider), key=lambda pair: pair[1])
+    return _merit(fit, value)
+
+
+def share_marginals(fit: IndependentFit, sample: Sample) -> tuple[IndependentFit, float] | None:
+    """The best prior whose coordinates follow one law up to sign and shift; None if they plainly do not."""
+    z = fit.unmix(sample)
+    log_density = Expectation(fit.marginals, z, sample.level).log_density.sum(axis=0)
+    inlier = with_background(log_density, fit.stray, sample)[0]
+    low, lower, middle, upper, high = np.quantile(z, [0.05, 0.2, 0.5, 0.8, 0.95], axis=1)
+    if len(z) == 1 or np.max(high - low) > 2 * np.min(high - low):
+        return None
+    bounded = np.clip(z, (2 * low - upper)[:, None], (2 * high - lower)[:, None])
+    middle = bounded.mean(axis=1)
+    bounded -= middle[:, None]
+    signs = np.where(np.vecdot(bounded * bounded, bounded) < 0, -1.0, 1.0)
+    pooled = (signs[:, None] * (z - middle[:, None])).reshape(1, -1)
+    level = sample.level if len(sample.level) == 1 else np.tile(sample.level, len(z))
+    shared = IndependentFit(
+        signs[:, None] * fit.rotation,
+        fit.centre + middle @ fit.rotation,
+        grow_marginals(pooled, level, np.tile(inlier, len(z))),
+        fit.stray,
+    )
+    return _merit(*shared.refit(sample, 30))

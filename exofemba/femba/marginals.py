@@ -1,0 +1,101 @@
+"""One-dimensional Gaussian-mixture priors, many at a time. Arrays are (coordinate, component, curve)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .ascent import PRICE, Step, climb, propose_split, step_weights
+from .checks import Array
+from .posterior import normalise
+
+_MOST_COMPONENTS = 16
+_ABSENT = 1e-100
+
+
+class Marginals(NamedTuple):
+    """A mixture for each coordinate, or a single row that all share. Unused components have no weight."""
+
+    weights: Array
+    means: Array
+    variances: Array
+
+    def parameters(self) -> int:
+        return int(3 * np.sum(self.weights > _ABSENT) - len(self.weights))
+
+
+class Expectation:
+    """The E step for coordinates `z`, (K, n), whose noise variance `level` is (1,) or (n,)."""
+
+    def __init__(self, marginals: Marginals, z: Array, level: Array) -> None:
+        self.marginals = marginals
+        self.precision = 1 / (marginals.variances[:, :, None] + level)
+        offset = z[:, None, :] - marginals.means[:, :, None]
+        self.pull = offset * self.precision
+        offset *= self.pull
+        offset -= 2 * np.log(marginals.weights + 1e-300)[:, :, None] + np.log(self.precision)
+        offset *= -0.5
+        self.shares, self.log_density = normalise(offset, axis=1)
+
+    def derivatives(self) -> tuple[Array, Array]:
+        """First and second derivatives of minus the log marginal density, each (K, n)."""
+        slope = np.einsum("kmn,kmn->kn", self.shares, self.pull)
+        spread = self.pull - slope[:, None, :]
+        return slope, np.einsum("kmn,kmn->kn", self.shares, self.precision - spread * spread)
+
+    def step(self, length: float, shares: Array) -> Marginals:
+        """A scoring step, given each curve's weighted `shares` in the components."""
+        old = self.marginals
+
+        def total(values: Array, weights: Array = shares) -> Array:
+            sums = (
+                weights.sum(axis=2) * values[:, :, 0] if values.shape[2] == 1 else np.vecdot(values, weights)
+            )
+            return (sums.sum(axis=0, keepdims=True) if len(old.weights) == 1 else sums) + 1e-200
+
+        counts, precision = total(np.ones((1, 1, 1))), total(self.precision)
+        alive = (old.weights > _ABSENT) & (counts > 1e-6)
+        move = np.where(alive, total(self.pull) / precision, 0.0)
+        pull = self.pull - self.precision * move[:, :, None]
+        change = np.where(alive, (total(pull * pull) - precision) / total(self.precision**2), 0.0)
+        floor = np.where(alive, counts / precision / (counts + 2), 0.0)
+        return Marginals(
+            step_weights(old.weights * alive, counts * alive + 1e-200, length),
+            old.means + length * move,
+            np.maximum(old.variances + length * change, floor),
+        )
+
+
+def _split(marginals: Marginals, z: Array, level: Array, inlier: Array) -> Marginals:
+    """Split the least Gaussian component of every row."""
+    state = Expectation(marginals, z, level)
+    shares = state.shares * inlier
+    promise, taken = propose_split(state.pull / np.sqrt(state.precision), shares)
+    rows, chosen = np.arange(len(z)), promise.argmax(axis=1)
+    moved = shares[rows, chosen] * taken[rows, chosen]
+    shares[rows, chosen] -= moved
+    doubled = Marginals(*(np.column_stack([table, table[rows, chosen]]) for table in marginals))
+    return Expectation(doubled, z, level).step(1.0, np.concatenate([shares, moved[:, None]], axis=1))
+
+
+def grow_marginals(z: Array, level: Array, inlier: Array) -> Marginals:
+    """A mixture for each row of `z`, with as many components as pay their price. Curves weigh `inlier`."""
+
+    def assess(marginals: Marginals) -> tuple[float, Step[Marginals]]:
+        state = Expectation(marginals, z, level)
+        return float(np.sum(state.log_density @ inlier)), lambda size: state.step(size, state.shares * inlier)
+
+    mean = (z @ inlier / inlier.sum())[:, None]
+    fit = Marginals(np.ones_like(mean), mean, ((z - mean) ** 2 @ inlier / inlier.sum())[:, None])
+    fits: list[Marginals] = []
+    merits: list[Array] = []
+    for count in range(1, max(2, min(_MOST_COMPONENTS, z.shape[1] // 10)) + 1):
+        fit = climb(_split(fit, z, level, inlier) if fits else fit, assess, 25, 0.05)[0]
+        fits.append(fit)
+        merits.append(Expectation(fit, z, level).log_density @ inlier - 3 * PRICE * count)
+        if np.argmax(merits, axis=0).max() < count - 2:
+            break
+    best = np.argmax(merits, axis=0)
+    tables = np.zeros((3, len(z), best.max() + 1))
+    for row, index in enumerate(best):
+        tables[:, row, : index + 1] = [table[row] for table in fits[index]]
+    return Marginals(*tables)

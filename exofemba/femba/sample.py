@@ -1,0 +1,118 @@
+"""Curves in units of their typical noise, and the broad background that catches what no prior explains."""
+
+from dataclasses import dataclass
+from math import lgamma, log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .checks import Array
+from .posterior import Posterior, apply, outer
+
+# Noise covariances that are multiples of one matrix to within this are fitted as if exactly so.
+_PROPORTIONAL = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Standardised curves.
+
+    Attributes
+    ----------
+    x : ndarray, shape (n, K)
+    noise : ndarray, shape (K, K) or (n, K, K)
+    level : ndarray, shape (1,) or (n,)
+        The noise variance averaged over directions.
+    isotropic : ndarray of bool, shape (1,) or (n,)
+        Whether the noise is the same in every direction.
+    log_background : ndarray, shape (n,)
+        Log density under the background, a Cauchy law wider than the noise.
+    width : ndarray, shape (1,) or (n,)
+        The background's squared scale over the noise's.
+    """
+
+    x: Array
+    noise: Array
+    level: Array
+    isotropic: NDArray[np.bool]
+    log_background: Array
+    width: Array
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, rows: NDArray[np.intp]) -> "Sample":
+        if self.noise.ndim == 2:
+            noise, own = self.noise, np.zeros(1, dtype=np.intp)
+        else:
+            noise, own = self.noise[rows], rows
+        return Sample(
+            self.x[rows],
+            noise,
+            self.level[own],
+            self.isotropic[own],
+            self.log_background[rows],
+            self.width[own],
+        )
+
+    def background(self) -> Posterior:
+        """Tweedie's formulae under the background: hardly any shrinkage, and less the further out."""
+        reach = self.width + _distance(self.x, self.noise)
+        shrink = (self.x.shape[1] + 1) / reach
+        cov = (1 - shrink)[:, None, None] * self.noise + outer(self.x * np.sqrt(2 * shrink / reach)[:, None])
+        return Posterior(self.x * (1 - shrink)[:, None], cov)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Coordinates x, with theta = centre + root x, in which the typical noise is the identity."""
+
+    centre: Array
+    root: Array
+    spread: float
+
+    @classmethod
+    def of(cls, theta: Array, noise: Array) -> "Frame":
+        if noise.ndim == 3:
+            level = np.exp(np.linalg.slogdet(noise)[1] / theta.shape[1])
+            noise = np.median(level) * np.mean(noise / level[:, None, None], axis=0)
+        root = np.linalg.cholesky(noise)
+        x = theta @ np.linalg.inv(root).T
+        middle = np.median(x, axis=0)
+        return cls(root @ middle, root, float(np.median(np.mean((x - middle) ** 2, axis=1))))
+
+    def standardise(self, theta: Array, noise: Array) -> Sample:
+        size = theta.shape[1]
+        inverse = np.linalg.inv(self.root)
+        x, noise = (theta - self.centre) @ inverse.T, inverse @ noise @ inverse.T
+        level = np.atleast_1d(np.trace(noise, axis1=-2, axis2=-1)) / size
+        isotropic = np.abs(noise / level[:, None, None] - np.eye(size)).max(axis=(1, 2)) < _PROPORTIONAL
+        width = size + 2 + self.spread / level
+        log_background = (
+            lgamma((size + 1) / 2)
+            - lgamma(0.5)
+            + size / 2 * (log(2) - np.log(width))
+            - np.linalg.slogdet(noise)[1] / 2
+            - (size + 1) / 2 * np.log1p(_distance(x, noise) / width)
+        )
+        return Sample(x, noise, level, isotropic, log_background, width)
+
+    def restore(self, posterior: Posterior) -> Posterior:
+        cov = self.root @ posterior.cov @ self.root.T
+        return Posterior(self.centre + posterior.mean @ self.root.T, (cov + cov.mT) / 2)
+
+
+def _distance(x: Array, noise: Array) -> Array:
+    return np.sum(x * apply(np.linalg.inv(noise), x), axis=1)
+
+
+def with_background(log_density: Array, stray: float, sample: Sample) -> tuple[Array, float]:
+    """Each curve's probability of following the prior, and the log likelihood, if a share `stray` do not."""
+    own = log_density + np.log1p(-stray)
+    total = np.logaddexp(own, sample.log_background + log(stray))
+    return np.exp(np.maximum(own - total, -200.0)), float(total.sum())
+
+
+def stray_share(inlier: Array) -> float:
+    """The share of curves left to the background, which is never 0 or 1."""
+    return float((len(inlier) - inlier.sum() + 0.1) / (len(inlier) + 1))

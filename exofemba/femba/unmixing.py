@@ -1,0 +1,68 @@
+"""The paper's ways of choosing the unmixing matrix W: whitening, FastICA, and jointly with the splines."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+from .checks import Array
+from .rotation import search_rotations, turn
+from .spline_score import ScoreMatching
+
+_RESTARTS = 3
+_ROUNDS = 40
+_TOLERANCE = 2e-4
+_SEARCH_CURVES = 20_000
+
+
+def whitening(theta: Array) -> Array:
+    """The symmetric inverse square root of the curves' covariance."""
+    _, values, axes = np.linalg.svd(theta - theta.mean(axis=0), full_matrices=False)
+    return axes.T / values @ axes * np.sqrt(len(theta))
+
+
+def fast_ica(theta: Array, rng: np.random.Generator) -> Array:
+    """FastICA's unmixing matrix."""
+    from sklearn.decomposition import FastICA
+    from sklearn.exceptions import ConvergenceWarning
+
+    white = whitening(theta)
+    ica = FastICA(whiten=False, random_state=int(rng.integers(2**31)))
+    with warnings.catch_warnings():
+        # It cannot settle among Gaussian directions, where every rotation serves equally well.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        # Its wandering there would magnify rounding errors, and so depend on the units of theta.
+        return ica.fit(np.round((theta - theta.mean(axis=0)) @ white, 4)).components_ @ white
+
+
+def descend(problem: ScoreMatching, penalty: float) -> Iterator[tuple[float, Array]]:
+    """Alternate exact spline fits with geodesic steps, yielding the objective and rotation of each round."""
+    rotation, angle, last = np.eye(len(problem.knots)), 0.1, np.inf
+    for _ in range(_ROUNDS):
+        beta = problem.solve(rotation, penalty)
+        value, gradient = problem.objective(beta, rotation, penalty)
+        yield value, rotation
+        steepness = np.linalg.norm(gradient)
+        if last - value < _TOLERANCE * abs(value) or steepness == 0:
+            return
+        last = value
+        while angle > 1e-7:
+            trial = turn(rotation, -angle / steepness * gradient)
+            if problem.objective(beta, trial, penalty)[0] < value - 0.1 * angle * steepness:
+                rotation, angle = trial, min(1.5 * angle, 0.5)
+                break
+            angle /= 2
+
+
+def joint_ica(theta: Array, noise: Array, gram: Array, rng: np.random.Generator) -> Array:
+    """The unmixing matrix that minimises the penalised risk together with the splines, over restarts."""
+    theta = theta[rng.permutation(len(theta))[:_SEARCH_CURVES]]
+    white = whitening(theta)
+    problems = [
+        ScoreMatching(theta, noise, gram, start @ white)
+        for start in search_rotations(theta @ white, _RESTARTS, rng)
+    ]
+    penalty = problems[0].cross_validate(np.eye(len(gram)), rng)
+    ends = [(*list(descend(problem, penalty))[-1], problem) for problem in problems]
+    _, rotation, problem = min(ends, key=lambda end: end[0])
+    return rotation @ problem.unmixing
