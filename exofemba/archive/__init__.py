@@ -8,6 +8,7 @@ from exofemba.archive.cache import cache_root
 from exofemba.archive.catalog import Catalog
 from exofemba.archive.koi_table import load_catalog
 from exofemba.archive.library import Library
+from exofemba.archive.manifest import Manifest
 from exofemba.archive.records import Koi, Photometry, Star, StarFiles
 from exofemba.archive.stars import load_stars
 from exofemba.archive.targets import read_targets
@@ -17,6 +18,7 @@ __all__ = [
     "Catalog",
     "Koi",
     "Library",
+    "Manifest",
     "Photometry",
     "Star",
     "StarFiles",

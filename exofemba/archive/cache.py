@@ -106,13 +106,17 @@ def usage(root: Path, part: str) -> tuple[int, int]:
     return len(sizes), sum(sizes)
 
 
-def clear(root: Path, parts: Iterable[str]) -> None:
-    """Delete our files in these `PARTS`, and the folders that this leaves empty."""
+def clear(root: Path, parts: Iterable[str]) -> tuple[int, int]:
+    """Delete our files in these `PARTS`, and the folders that this leaves empty. Returns files and bytes."""
+    sizes = []
     for part in parts:
         for path in list(_files(root, part)):
-            path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                sizes.append(path.lstat().st_size)
+                path.unlink()
         for folder in list(root.glob(PARTS[part][0])):
             with suppress(OSError):
                 while folder != root:
                     folder.rmdir()
                     folder = folder.parent
+    return len(sizes), sum(sizes)

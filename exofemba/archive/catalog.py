@@ -55,12 +55,10 @@ class Catalog:
         *,
         date: str = "",
         from_archive: bool = False,
-        notes: Sequence[str] = (),
     ) -> None:
         self.kois = tuple(kois)
         self.date = date
         self.from_archive = from_archive
-        self.notes = tuple(notes)
         self._stellar = stellar or {}
         self._by_kepid: dict[int, list[int]] = {}
         self._by_koi: dict[str, list[int]] = {}
@@ -123,7 +121,7 @@ class Catalog:
 
     @cached_property
     def _by_kepler_name(self) -> dict[str, tuple[str, list[int]]]:
-        """The spelling and the rows of each named planet and star. `Kepler-13 A b` also goes without its A."""
+        """The spelling and rows of each named planet and star. `Kepler-13 A b` may lose its A."""
         index: dict[str, tuple[str, list[int]]] = {}
         for koi in self.kois:
             if koi.kepler_name:
@@ -159,7 +157,7 @@ def target_names(targets: Any) -> list[str]:
     return [t.decode(errors="replace") if isinstance(t, bytes) else str(t) for t in targets]
 
 
-def parse_catalog(sheet: Sheet, *, from_archive: bool = False, notes: Sequence[str] = ()) -> Catalog:
+def parse_catalog(sheet: Sheet, *, from_archive: bool = False) -> Catalog:
     if not sheet.rows:
         raise InputError(f"{sheet.origin} has no rows")
 
@@ -199,10 +197,10 @@ def parse_catalog(sheet: Sheet, *, from_archive: bool = False, notes: Sequence[s
     ):
         stellar[ours] = positive(theirs, unit)
         stellar[f"{ours}_err"] = sheet.errors((f"{theirs}_err1", f"{theirs}_err2"), unit)
-    return Catalog(kois, stellar, date=_date(sheet.preamble), from_archive=from_archive, notes=notes)
+    return Catalog(kois, stellar, date=stated_date(sheet.preamble), from_archive=from_archive)
 
 
-def _date(preamble: str) -> str:
+def stated_date(preamble: str) -> str:
     """The date in the comments of our cached copy, or of the website's export."""
     if ours := re.search(r"(?m)^# Fetched (\d{4}-\d\d-\d\d)", preamble):
         return ours[1]

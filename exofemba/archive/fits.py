@@ -106,7 +106,7 @@ def read_segment(raw: bytes, kepid: int, *, verify: bool = False) -> Segment:
     table = np.frombuffer(raw, dtype, count, header.end)
 
     def column(name: str, kind: type) -> np.ndarray:
-        values = table[name].astype(kind)
+        values: np.ndarray = table[name].astype(kind)
         scale, zero = header.number(f"TSCAL{numbers[name]}", 1), header.number(f"TZERO{numbers[name]}", 0)
         return values if (scale, zero) == (1, 0) else (values * scale + zero).astype(kind)
 

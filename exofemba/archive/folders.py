@@ -25,12 +25,12 @@ class FolderIndex:
     notes: tuple[str, ...]
 
 
-def scan(roots: Iterable[Path]) -> FolderIndex:
-    """Each star's files at any depth. A file is opened only if its name does not tell its star."""
+def scan(roots: Iterable[Path], skip: Path) -> FolderIndex:
+    """Each star's files at any depth, except below `skip`. Only files with unusual names are opened."""
     files: dict[int, list[str]] = {}
     strays: list[str] = []
     unreadable: list[OSError] = []
-    for name, path in _walk(roots, unreadable):
+    for name, path in _walk(roots, skip, unreadable):
         if named := _NAMED.fullmatch(name):
             files.setdefault(int(named[1]), []).append(path)
         elif _PIXELS.search(name):
@@ -57,9 +57,9 @@ def _owner(path: Path) -> int:
         return identify(file.read(_HEADER_BYTES))
 
 
-def _walk(roots: Iterable[Path], errors: list[OSError]) -> Iterator[tuple[str, str]]:
+def _walk(roots: Iterable[Path], skip: Path, errors: list[OSError]) -> Iterator[tuple[str, str]]:
     """The name and path of each visible file, following links and entering each folder once."""
-    seen: set[str] = set()
+    seen = {os.path.realpath(skip)}
     for root in roots:
         if root.is_file():
             yield root.name, str(root)
@@ -89,7 +89,7 @@ def lightkurve_roots() -> list[Path]:
 
 
 def lightkurve_folders() -> dict[int, list[tuple[Path, int]]]:
-    """Each star's long-cadence folders, with the number of files that the archive has, which their names tell."""
+    """Each star's long-cadence folders, with the number of files that each name promises."""
     found: dict[int, list[tuple[Path, int]]] = {}
     for root in lightkurve_roots():
         for folder in sorted(root.iterdir()):

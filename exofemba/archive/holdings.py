@@ -35,7 +35,7 @@ class Holdings:
         return {name: size for name, size in listing.items() if size not in self.copies(kepid, name).values()}
 
     def star(self, kepid: int, *, accept_damaged: bool) -> StarFiles:
-        """The star's files. One of the wrong size counts as absent, unless it is accepted for want of better."""
+        """The star's files. One of the wrong size is absent, unless accepted for want of better."""
         listing = cache.load_listing(self.root, kepid)
         if listing is None:
             return self._unlisted(kepid)

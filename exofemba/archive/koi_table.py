@@ -1,11 +1,11 @@
 """Where the KOI table comes from: the user's file, the cache, or the Exoplanet Archive."""
 
 import datetime
-import re
 import zlib
+from pathlib import Path
 
 from exofemba.archive.cache import cache_root, catalog_folder, store
-from exofemba.archive.catalog import CATALOG, Catalog, parse_catalog
+from exofemba.archive.catalog import CATALOG, Catalog, parse_catalog, stated_date
 from exofemba.archive.content import FilePath
 from exofemba.archive.tables import TableSource, parse_table, read_table
 from exofemba.errors import InputError, ServiceError
@@ -25,7 +25,7 @@ def load_catalog(
         return parse_catalog(read_table(path, CATALOG))
     if refresh and offline:
         raise InputError("the catalogue cannot be refreshed offline")
-    kept = catalog_folder(cache_root(cache)) / "cumulative.csv"
+    kept = _kept_path(cache_root(cache))
     if not refresh and kept.exists():
         try:
             return _parse_kept(kept.read_bytes())
@@ -49,8 +49,21 @@ def load_catalog(
     return _parse_kept(content)
 
 
+def cached_date(root: Path) -> str:
+    """The day on which the cached table was fetched, or empty if there is none."""
+    try:
+        with _kept_path(root).open(errors="replace") as file:
+            return stated_date(file.readline(100))
+    except OSError:
+        return ""
+
+
+def _kept_path(root: Path) -> Path:
+    return catalog_folder(root) / "cumulative.csv"
+
+
 def _parse_kept(content: bytes) -> Catalog:
-    """The first line has the date and a checksum of the rest, since a table cut at a line end still parses."""
+    """The first line has the date, and a checksum because a table cut at a line end still parses."""
     stamp, _, table = content.partition(b"\n")
     if not stamp.endswith(_checksum(table)):
         raise InputError("the checksum is wrong")
@@ -62,22 +75,20 @@ def _checksum(table: bytes) -> bytes:
 
 
 def _download() -> bytes:
-    from exofemba.archive.service import BadReplyError, RefusedError, Service
+    from exofemba.archive.service import BadReplyError, RefusedError, Service, gist
 
     def stamped(reply: bytes) -> bytes:
         if not reply.lstrip(b'"').lower().startswith(b"kepid"):  # an error may come with HTTP 200
-            said = " ".join(re.sub(r"<[^>]*>", " ", reply[:2000].decode(errors="replace")).split())[:200]
-            raise (RefusedError if b"ORA-" in reply else BadReplyError)(
-                f"its answer is not the table: {said}"
-            )
+            kind = RefusedError if b"invalid identifier" in reply else BadReplyError
+            raise kind(f"answers with something that is not the table: {gist(reply)}")
         today = datetime.datetime.now(datetime.UTC).date().isoformat()
         content = b"# Fetched %s, %s\n%s" % (today.encode(), _checksum(reply), reply)
         try:
             _parse_kept(content)
         except InputError as error:
-            raise BadReplyError(str(error)) from None
+            raise BadReplyError(f"sends a damaged table: {error}") from None
         return content
 
     with Service("tap", slow=True) as service:
-        base = service.url.removesuffix("/sync")
-        return service.get(f"{base}/sync", {"query": QUERY, "format": "csv"}, stamped)
+        path = "" if service.url.endswith("/sync") else "/sync"
+        return service.fetch(path, {"query": QUERY, "format": "csv"}, stamped)

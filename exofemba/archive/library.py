@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from exofemba.archive.cache import cache_root, light_curve_folder, load_listing
 from exofemba.archive.content import FilePath, read_bytes
@@ -55,7 +55,7 @@ class Library:
 
     @property
     def _local(self) -> "_Local":
-        return _local(self._token, os.getpid(), self.data, self.cache, self.connections)
+        return _local(self._token, os.getpid(), self.data, self.cache, self.connections, self.refresh)
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -64,8 +64,9 @@ class Library:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was passed over in the data folders."""
-        return self._local.index.notes
+        """What was passed over in the data folders, and which services this process has given up on."""
+        downloader = vars(self._local).get("downloader")  # only if one was needed
+        return self._local.index.notes + (downloader.notes if downloader else ())
 
     def on_disk(self, kepid: int) -> StarFiles:
         """What there is of a star without the network."""
@@ -98,23 +99,36 @@ class Library:
             yield from arrivals
 
     def read(self, files: StarFiles) -> Photometry:
-        """The star's light curve. A damaged download is fetched again or, failing that, named in the notes."""
+        """The star's light curve. A damaged download is fetched again, or else named in the notes."""
         if files.problem:
             raise UnmeasurableError(files.problem)
+        segments, faults = self._read_mending(files)
+        notes = [*files.notes, *(f"{path.name} {fault}, and was not used" for path, fault in faults.items())]
+        return stitch(segments, notes, list(faults))
+
+    def verified(self, files: StarFiles) -> StarFiles:
+        """The star after each file has been read through, and mended if need be. Any fault is a problem."""
+        if files.problem:
+            return files
+        segments, faults = self._read_mending(files)
+        problem = "; ".join(f"{path.name} {fault}" for path, fault in faults.items())
+        return replace(files, paths=tuple(sorted(segments)), problem=problem or None)
+
+    def _read_mending(self, files: StarFiles) -> tuple[dict[Path, Segment], dict[Path, str]]:
         segments, faults = self._read_each(files.kepid, files.paths)
-        notes = list(files.notes)
         spoilt = {path.name: path for path in faults if not self._is_users(path)}
         if spoilt and not self.offline:
-            fresh = self._local.downloader.repair(files.kepid, list(spoilt))
-            mended, _ = self._read_each(files.kepid, fresh)
+            mended, _ = self._read_each(files.kepid, self._local.downloader.repair(files.kepid, list(spoilt)))
             segments |= mended
             for path in mended:
                 del faults[spoilt[path.name]]
-        notes += [f"{path.name} {fault}" for path, fault in faults.items()]
-        return stitch(segments, notes, list(faults))
+        return segments, faults
 
     def _is_users(self, path: Path) -> bool:
-        return not str(path).startswith(self._local.downloaded) or any(map(path.is_relative_to, self.data))
+        ours, *lightkurves = self._local.downloaded
+        if str(path).startswith(tuple(lightkurves)):
+            return any(map(path.is_relative_to, self.data))
+        return not str(path).startswith(ours)
 
     def _read_each(self, kepid: int, paths: Iterable[Path]) -> tuple[dict[Path, Segment], dict[Path, str]]:
         segments, faults = {}, {}
@@ -122,7 +136,7 @@ class Library:
             try:
                 segments[path] = read_segment(read_bytes(path), kepid, verify=not self._is_users(path))
             except InputError as error:
-                faults[path] = f"{error}, and was not used"
+                faults[path] = str(error)
         return segments, faults
 
 
@@ -133,10 +147,12 @@ class _Local:
     data: tuple[Path, ...]
     cache: Path
     connections: int
+    refresh: bool
 
     @cached_property
     def index(self) -> FolderIndex:
-        return scan(self.data)
+        # A cache inside a data folder may hold half a star, which must not pass for the user's choice.
+        return scan(self.data, skip=light_curve_folder(self.cache))
 
     @cached_property
     def holdings(self) -> Holdings:
@@ -144,17 +160,17 @@ class _Local:
 
     @cached_property
     def downloaded(self) -> tuple[str, ...]:
-        """How the paths of the archive's own files begin."""
+        """How the paths of downloaded files begin: ours, then lightkurve's."""
         return tuple(f"{root}{os.sep}" for root in (light_curve_folder(self.cache), *lightkurve_roots()))
 
     @cached_property
     def downloader(self) -> "Downloader":
         from exofemba.archive.download import Downloader
 
-        return Downloader(self.holdings, self.connections)
+        return Downloader(self.holdings, self.connections, refresh=self.refresh)
 
 
 @lru_cache(maxsize=4)
-def _local(token: bytes, process: int, data: tuple[Path, ...], cache: Path, connections: int) -> _Local:
+def _local(token: bytes, process: int, *settings: Any) -> _Local:
     """One for each library and process: a forked worker must not use its parent's sockets."""
-    return _Local(data, cache, connections)
+    return _Local(*settings)

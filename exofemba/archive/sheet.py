@@ -127,7 +127,7 @@ class Sheet:
             return float(units.Unit(known).to(unit))
         except ValueError:
             raise InputError(
-                f"{self.origin}: column {name} is in {stated!r}, which cannot be converted to {unit or 'a fraction'}"
+                f"{self.origin}: cannot convert column {name} from {stated!r} to {unit or 'a fraction'}"
             ) from None
 
     def _each(self, name: str, cells: Sequence[str], parse: Callable[[str], T]) -> list[T]:

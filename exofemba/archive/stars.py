@@ -61,7 +61,8 @@ def load_stars(
 def _updated(star: Star, values: StarValues, source: str) -> Star:
     """The star with new values. An old error or gravity never stays beside a value that it does not fit."""
     changes: dict[str, Any] = {f"{name}_err": nan for name in ("radius", "mass", "logg") if name in values}
-    star = replace(star, **(changes | values))
+    changes |= values
+    star = replace(star, **changes)
     if "radius" in values:
         star = replace(star, source=source)
     if values.keys() & {"radius", "mass"} and not isnan(star.mass):

@@ -78,7 +78,7 @@ def astropy_format(raw: bytes) -> str | None:
 def parse_table(raw: bytes, origin: str, schema: Schema) -> Sheet:
     form = astropy_format(raw)
     if form is None:
-        return _from_text(text_lines(raw), origin, schema)
+        return parse_text(text_lines(raw), origin, schema)
     from astropy.table import Table
 
     try:
@@ -111,7 +111,7 @@ def _as_text(column: Any) -> list[str]:
     return [str(cell) for cell in np.where(np.ma.getmaskarray(values), "", cells).tolist()]
 
 
-def _from_text(lines: list[str], origin: str, schema: Schema) -> Sheet:
+def parse_text(lines: list[str], origin: str, schema: Schema) -> Sheet:
     start, separator, headings = find_header(lines, origin, schema)
     found = schema.locate(headings)
     places = [place for several in found.values() for place in several]
@@ -150,7 +150,7 @@ def find_header(lines: Sequence[str], origin: str, schema: Schema) -> tuple[int,
         line = lines[index][:_MAX_HEADER_LENGTH].lstrip("# ")
         # A title may use a column's name as a word, so words count as headings only if all are needed.
         for separator in _SEPARATORS:
-            headings = next(_reader([line], separator), [])
+            headings: list[str] = next(_reader([line], separator), [])
             found = schema.locate(headings)
             if not schema.lacking(found) and (separator != " " or _heads(lines, index, len(headings))):
                 return index, separator, headings
@@ -161,7 +161,7 @@ def find_header(lines: Sequence[str], origin: str, schema: Schema) -> tuple[int,
 def _heads(lines: Sequence[str], index: int, width: int) -> bool:
     """Whether the row below has as many words as this line, and a number among them."""
     below = next(filter(_has_content, islice(lines, index + 1, None)), "")
-    words = next(_reader([below[:_MAX_HEADER_LENGTH]], " "), [])
+    words: list[str] = next(_reader([below[:_MAX_HEADER_LENGTH]], " "), [])
     return len(words) == width and any(character.isdigit() for character in below)
 
 

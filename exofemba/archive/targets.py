@@ -1,6 +1,7 @@
 """Reading a list of targets: a table with a column of names, or names on lines."""
 
 import re
+from contextlib import suppress
 
 from exofemba.archive.content import FilePath
 from exofemba.archive.names import parse_koi, tidy
@@ -10,6 +11,7 @@ from exofemba.archive.tables import (
     astropy_format,
     find_header,
     parse_table,
+    parse_text,
     read_input,
     text_lines,
 )
@@ -45,19 +47,39 @@ def read_targets(path: FilePath) -> list[str]:
     if raw.count(b"\n") > _MAX_TARGETS:
         raise InputError(f"{origin} has more than the limit of {_MAX_TARGETS:,} lines")
     lines = text_lines(raw)
-    try:
-        start, _, headings = find_header(lines, origin, _LIST)
-    except NoHeaderError:
-        start, headings = -1, []
-    if any(_NAME.fullmatch(_content(line)) for line in [*lines[: max(start, 0)], *headings]):
-        start, headings = -1, []  # a word in a note, or a subheading, is no header
-    if astropy_format(raw) or sum(bool(heading.strip()) for heading in headings) > 1:
+    start, headings = _header(lines, origin)
+    if astropy_format(raw):
         targets = _from_table(parse_table(raw, origin, _LIST))
+    elif len(headings) > 1:
+        targets = _from_table(parse_text(["\n"] * start + lines[start:], origin, _LIST))
     else:
         targets = _from_lines(lines, start + 1, origin)
     if not targets:
         raise InputError(f"{origin} names no target, such as K00137.01, Kepler-18 or KIC 8644288")
     return targets
+
+
+def _header(lines: list[str], origin: str) -> tuple[int, list[str]]:
+    """The last line above the first name that has one of our headings, since a title may have one too."""
+    first_name = next((i for i, line in enumerate(lines) if _has_name(_content(line))), len(lines))
+    found: tuple[int, list[str]] = (-1, [])
+    with suppress(NoHeaderError):
+        for _ in range(5):
+            offset = found[0] + 1
+            index, separator, headings = find_header(lines[offset : first_name + 1], origin, _LIST)
+            is_title = separator == " " and _NAME.fullmatch(_content(lines[first_name - len(lines)]))
+            if offset + index >= first_name:
+                break
+            found = (offset + index, [] if is_title else [heading for heading in headings if heading.strip()])
+    return found
+
+
+def _has_name(text: str) -> bool:
+    """Whether a line is data: a name starts it, or fills one of its cells. A title may hold a year."""
+    cells = (cell.strip(_PADDING) for cell in re.split("[,;|]", text))
+    return bool(_NAME.match(text)) or any(
+        _NAME.fullmatch(c) and not re.fullmatch(r"\d{1,5}", c) for c in cells
+    )
 
 
 def _from_table(sheet: Sheet) -> list[str]:

@@ -62,10 +62,10 @@ def named_targets(targets: Sequence[str], lists: Sequence[str]) -> list[str]:
     from exofemba.archive import read_targets
 
     names: list[str] = []
-    for word in targets:
+    for word in filter(None, (typed.rstrip(",") for typed in targets)):
         is_letter = len(word) == 1 and word.isalpha()
         if names and (is_letter or names[-1].lower() in ("koi", "kic", "kepler")):
-            names[-1] += " " + word.rstrip(",")
-        elif word.rstrip(","):
-            names.append(word.rstrip(","))
+            names[-1] += " " + word
+        else:
+            names.append(word)
     return names + [name for path in lists for name in read_targets(path)]

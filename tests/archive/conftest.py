@@ -1,0 +1,113 @@
+import io
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from loopback import Archive
+
+CATALOG = """\
+kepid,kepoi_name,kepler_name,koi_disposition,koi_period,koi_time0bk,koi_duration,koi_srad,koi_srad_err1,koi_srad_err2,koi_slogg,koi_steff
+8644288,K00137.02,Kepler-18 d,CONFIRMED,14.85891,128.1541,3.6,0.979,0.06,-0.04,4.43,5380
+8644288,K00137.01,Kepler-18 c,CONFIRMED,7.64157,135.4073,3.42,0.979,0.06,-0.04,4.43,5380
+8644288,K00137.03,,CANDIDATE,3.50469,133.5131,2.04,,,,,
+3544595,K00069.01,Kepler-93 b,CONFIRMED,4.72674,134.9272,2.88,0.94,0.02,-0.02,4.46,5669
+1026032,K06252.01,,FALSE POSITIVE,8.46044,133.7743,4.8,0.86,0.2,-0.1,4.56,5951
+"""
+KEPIDS = (8644288, 3544595, 1026032)
+
+
+def _light_curve(kepid, quarter, *, exposure=0.0204, days=8.0, start=None, edit=None):
+    """The name and content of a small file in the archive's format. `edit` may change its columns."""
+    time = (100.0 + 10 * quarter if start is None else start) + np.arange(0, days, exposure)
+    flux = 1000 * (1 + quarter) * np.random.default_rng([kepid, quarter]).normal(1, 1e-3, len(time))
+    columns = {"TIME": time, "PDCSAP_FLUX": flux.astype("f4"), "SAP_QUALITY": np.zeros(len(time), "i4")}
+    if edit:
+        edit(columns)
+    primary = fits.PrimaryHDU()
+    primary.header.update(TELESCOP="Kepler", KEPLERID=kepid, QUARTER=quarter)
+    table = fits.BinTableHDU(
+        np.rec.fromarrays(list(columns.values()), names=list(columns)), name="LIGHTCURVE"
+    )
+    table.header.update(TIMEDEL=exposure, BJDREFI=2454833)
+    content = io.BytesIO()
+    fits.HDUList([primary, table]).writeto(content, checksum=True)
+    return (
+        f"kplr{kepid:09d}-{2009000000000 + quarter}_{'l' if exposure > 0.01 else 's'}lc.fits",
+        content.getvalue(),
+    )
+
+
+@pytest.fixture(scope="session")
+def light_curve():
+    return _light_curve
+
+
+@pytest.fixture(scope="session")
+def small_files():
+    return dict(_light_curve(kepid, quarter) for kepid in KEPIDS for quarter in range(4))
+
+
+@pytest.fixture
+def kepids():
+    return KEPIDS
+
+
+@pytest.fixture
+def catalog_text():
+    return CATALOG
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Write text or bytes to a file, and give its path."""
+
+    def save(content, name="input.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def catalog(saved):
+    from exofemba.archive import load_catalog
+
+    return load_catalog(saved(CATALOG, "catalog.csv"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty home, so that the developer's own lightkurve downloads take no part."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setattr("pathlib.Path.home", lambda: folder)
+    monkeypatch.setenv("HOME", str(folder))
+    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture
+def archive(small_files, monkeypatch):
+    """The services, with three small stars. Pauses between attempts are short; time-outs are not."""
+    gaia = {8644288: {"Rad": 0.9, "E_Rad": 0.03, "e_Rad": -0.01, "Mass": 0.95, "E_Mass": 0.04, "Teff": 5500}}
+    with Archive(small_files, CATALOG, gaia) as server:
+        for name, url in server.environment.items():
+            monkeypatch.setenv(name, url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("exofemba.archive.service._FIRST_PAUSE", 1 / 15_000)
+        yield server
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Gives its exit status, standard output and standard error."""
+    from exofemba.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        return exit.value.code, *capsys.readouterr()
+
+    return run
