@@ -1,3 +1,53 @@
-"""Kepler transit depths and planet radii by functional empirical Bayes."""
+"""Kepler transit depths and planet radii by functional empirical Bayes.
+
+`radii` takes names of Kepler Objects of Interest. `transit_curve` and `shrink` take light curves of your own.
+`exofemba.femba` is the statistics alone, for curves of any kind.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exofemba.errors import ExofembaError, InputError
+    from exofemba.notebook import shrink, transit_curve
+    from exofemba.pipeline import radii
+    from exofemba.results import Result, load
+    from exofemba.validation.campaign import validate
+    from exofemba.validation.explain import explain
 
 __version__ = "0.1.0"
+__all__ = [
+    "ExofembaError",
+    "InputError",
+    "Result",
+    "explain",
+    "load",
+    "radii",
+    "shrink",
+    "transit_curve",
+    "validate",
+]
+
+_HOMES = {
+    "ExofembaError": "errors",
+    "InputError": "errors",
+    "Result": "results",
+    "explain": "validation.explain",
+    "load": "results",
+    "radii": "pipeline",
+    "shrink": "notebook",
+    "transit_curve": "notebook",
+    "validate": "validation.campaign",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "femba":
+        return import_module(f"{__name__}.femba")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,71 @@
+"""Tables and notes for the terminal."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from astropy.table import QTable
+
+MOST_ROWS = 40
+MOST_NOTES = 20
+
+
+def print_columns(rows: Sequence[Sequence[str]], align: str) -> None:
+    """Print the rows under the first, which heads them. `align` has a < or a > for each column."""
+    widths = [max(len(row[i]) for row in rows) for i in range(len(align))]
+    for number, row in enumerate(rows):
+        line = "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)
+        )
+        click.secho(_printable(line.rstrip()), bold=number == 0)
+
+
+def _printable(text: str) -> str:
+    """Text from users' files must not reach the terminal as control codes."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
+def _number(value: float, decimals: int) -> str:
+    return "-" if math.isnan(value) else f"{value:.{decimals}f}"
+
+
+def _with_error(value: float, error: float) -> str:
+    if math.isnan(value) or not error > 0:
+        return _number(value, 2)
+    decimals = max(0, 1 - math.floor(math.log10(error)))
+    return f"{value:.{decimals}f} +- {error:.{decimals}f}"
+
+
+def print_result(table: "QTable", *, abridge: bool) -> None:
+    from exofemba.results import plain_columns
+
+    shown = plain_columns(table[:MOST_ROWS] if abridge else table)
+    rows = [["KOI", "name", "period/d", "S/N", "raw/ppm", "depth/ppm", "Rp/Rs", "radius/Earth", "flags"]]
+    for values in zip(*shown.values(), strict=True):
+        row = dict(zip(shown, values, strict=True))
+        remarks = [row["flags"]] if row["status"] == "ok" else [row["status"], row["flags"]]
+        rows.append(
+            [
+                row["koi"],
+                row["kepler_name"],
+                _number(row["period"], 4),
+                _number(row["snr"], 1),
+                _number(row["depth_raw"], 0),
+                *(_with_error(row[name], row[f"{name}_err"]) for name in ("depth", "radius_ratio", "radius")),
+                "; ".join(filter(None, remarks)),
+            ]
+        )
+    print_columns(rows, "<<>>>>>><")
+    if len(rows) <= len(table):
+        click.echo(f"... and {len(table) - len(rows) + 1:,} more")
+    click.echo(f"{sum(table['status'] == 'ok'):,} of {len(table):,} KOIs measured.")
+
+
+def print_notes(notes: Sequence[str]) -> None:
+    for note in notes[:MOST_NOTES]:
+        click.echo(f"exofemba: {_printable(note)}", err=True)
+    if len(notes) > MOST_NOTES:
+        click.echo(f"exofemba: and {len(notes) - MOST_NOTES:,} more notes", err=True)

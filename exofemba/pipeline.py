@@ -1,0 +1,260 @@
+"""From targets to a result: measure every star in parallel, shrink once, tabulate."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from exofemba import archive, store
+from exofemba.archive import Catalog, Koi, Library, Manifest, Star, StarFiles
+from exofemba.archive.catalog import target_names
+from exofemba.archive.manifest import check_destination
+from exofemba.errors import ExofembaError, InputError
+from exofemba.store import Measured
+from exofemba.transit.curve import Ephemeris
+from exofemba.transit.host import Host
+from exofemba.workers import Workers
+
+if TYPE_CHECKING:
+    from exofemba.archive.download import Progress as DownloadProgress
+    from exofemba.results import Result
+
+    class Progress(DownloadProgress, Protocol):
+        def count(self, label: str, done: int, total: int) -> None: ...
+
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Task:
+    library: Library
+    kepid: int
+    planets: tuple[Ephemeris, ...]
+    files: StarFiles | None = None
+    """None on a cluster, where each worker finds or fetches its own."""
+
+
+def _measure(task: _Task) -> Measured | str:
+    from exofemba.transit.measure import measure_star
+
+    library, files, entry = task.library, task.files, store.Entry(task.library, task.kepid, task.planets)
+    try:
+        if files is None:
+            if kept := entry.load(library.on_disk(task.kepid), without_files=False):
+                return kept
+            [files] = library.gather([task.kepid])
+        before = store.signature(files.paths)
+        light = library.read(files)
+        curves = measure_star(light.time, light.flux, light.quarter, light.exposure, task.planets)
+    except (ExofembaError, OSError) as error:
+        return str(error)
+    measured = Measured(task.kepid, curves, files.paths, light.notes)
+    if light.damaged:  # a later run may be able to mend them
+        return measured
+    try:
+        entry.save(measured, before)
+    except OSError as error:
+        return replace(
+            measured, notes=(*light.notes, f"curves could not be kept in the cache: {error.strerror}")
+        )
+    return measured
+
+
+def _measure_all(
+    planets: Mapping[int, tuple[Ephemeris, ...]],
+    library: Library,
+    workers: Workers,
+    progress: "Progress | None",
+    *,
+    need_files: bool,
+) -> Iterator[Measured]:
+    waiting = []
+    for kepid, own in planets.items():
+        if kept := store.Entry(library, kepid, own).load(
+            library.on_disk(kepid), without_files=not need_files
+        ):
+            yield kept
+        else:
+            waiting.append(kepid)
+    with closing(library.gather([] if workers.remote else waiting, progress)) as arrivals:
+        tasks: Iterable[_Task] = (
+            _Task(library, files.kepid, planets[files.kepid], files) for files in arrivals
+        )
+        if workers.remote:
+            tasks = (_Task(library, kepid, planets[kepid]) for kepid in waiting)
+        for task, outcome in workers.map(_measure, tasks, len(waiting)):
+            yield Measured(task.kepid, [outcome] * len(task.planets)) if isinstance(outcome, str) else outcome
+
+
+def ephemeris_of(koi: Koi, times: Iterable[float] | None = None) -> Ephemeris:
+    return Ephemeris(
+        koi.name, koi.period, koi.epoch, koi.duration, None if times is None else tuple(map(float, times))
+    )
+
+
+def host_of(star: Star) -> Host:
+    return Host.derive(**{name: value for name, value in asdict(star).items() if name != "kepid"})
+
+
+def _ephemerides(
+    catalog: Catalog, kepids: Iterable[int], times: Mapping[str, Sequence[float]]
+) -> dict[int, tuple[Ephemeris, ...]]:
+    planets = {
+        k: tuple(ephemeris_of(koi, times.get(koi.name)) for koi in catalog.siblings(k)) for k in kepids
+    }
+    for own in planets.values():
+        for planet in own:
+            planet.check_times()
+    return planets
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def radii(
+    targets: Any = (),
+    *,
+    list: FilePath | Iterable[FilePath] = (),
+    all: bool = False,
+    catalog: Any = None,
+    stars: Any = None,
+    times: Any = None,
+    data: FilePath | Iterable[FilePath] | None = None,
+    offline: bool = False,
+    cache: FilePath | None = None,
+    refresh: bool = False,
+    connections: int = 16,
+    method: str | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    output: FilePath | None = None,
+    report: FilePath | None = None,
+    manifest: FilePath | None = None,
+    from_manifest: FilePath | None = None,
+    progress: "Progress | None" = None,
+) -> "Result":
+    """Measure the transit depths and radii of Kepler Objects of Interest.
+
+    Parameters
+    ----------
+    targets : str or sequence of str
+        Planets (``"137.01"``, ``"Kepler-18 c"``) or stars (``"KOI-137"``, ``"KIC 8644288"``).
+    list : path or sequence of paths, optional
+        Files of more targets.
+    all : bool
+        Add every confirmed planet and candidate in the catalogue.
+    catalog : path or Table, optional
+        A KOI table with the archive's column names. By default the archive's is fetched, once.
+    stars : path, Table or "koi", optional
+        Stellar values to use in place of the default ones.
+    times : path or Table, optional
+        Measured mid-transit times, in columns ``koi`` and ``time``. They are taken as given.
+    data : path or sequence of paths, optional
+        Folders of light curves, searched at any depth. Stars that have none there are fetched.
+    offline, cache, refresh, connections
+        Open no socket; the cache folder; fetch the KOI table again; downloads at a time.
+    method : str, optional
+        ``"auto"``, the default, or one of the paper's estimators in `exofemba.femba.METHODS`.
+    jobs : int, optional
+        Worker processes. By default, one for each core when there are many stars.
+    scheduler : str or distributed.Client, optional
+        A dask cluster on which to measure the stars.
+    output, report, manifest : path, optional
+        Where to write the table, the HTML report and a record of the inputs.
+    from_manifest : path, optional
+        Run again what a manifest records. Whatever differs is told in the result's ``notes``.
+    progress : optional
+        Is told of downloads and of stars measured, as the command line's bars are.
+
+    Returns
+    -------
+    Result
+        With one row for each KOI, in the order asked, whether or not it could be measured.
+    """
+    lists = [list] if isinstance(list, str | os.PathLike) else [*(list or ())]
+    names = target_names(targets) + [name for path in lists for name in archive.read_targets(path)]
+    workers = Workers(jobs, scheduler)
+    library = Library(data, cache=cache, offline=offline, connections=connections, refresh=refresh)
+    inputs = [Path(path) for path in (*lists, catalog, stars, times, from_manifest) if _is_path(path)]
+    _check_destinations(output, report, manifest, inputs, library)
+
+    notes: Sequence[str] = ()
+    if from_manifest:
+        if names or all or not (catalog is stars is times is None):
+            raise InputError(
+                "a manifest holds its own targets, catalogue, stars and times: give none beside it"
+            )
+        recorded = Manifest.read(from_manifest)
+        names, table, hosts = [*recorded.requested], recorded.catalog, recorded.stars
+        kois = table.select(recorded.targets)
+        method, given = method or recorded.settings.get("method"), recorded.settings.get("times", {})
+    else:
+        table = archive.load_catalog(catalog, cache=cache, offline=offline, refresh=refresh)
+        kois = table.select(names, all=all)
+        given = {} if times is None else {k: t.tolist() for k, t in archive.load_transit_times(times).items()}
+    method = method or "auto"
+    if method != "auto":
+        from exofemba.transit.common_noise import check_method
+
+        check_method(method, len(kois))
+    planets = _ephemerides(table, dict.fromkeys(koi.kepid for koi in kois), given)
+    if not from_manifest:
+        hosts, notes = archive.load_stars(table, [*planets], stars, cache=cache, offline=offline)
+
+    measured: dict[int, Measured] = {}
+    with workers:
+        for star in _measure_all(
+            planets, library, workers, progress, need_files=bool(manifest or from_manifest)
+        ):
+            measured[star.kepid] = star
+            if progress:
+                progress.count("Stars measured", len(measured), len(planets))
+
+    notes = [*notes, *library.notes, *(note for kepid in planets for note in measured[kepid].notes)]
+    if workers.deaths:
+        notes.append(
+            f"a worker process died {workers.deaths} time(s), and the stars in hand were tried again"
+        )
+    if from_manifest or manifest:
+        paths = {kepid: [path for path in measured[kepid].paths if path.exists()] for kepid in planets}
+        if from_manifest:
+            notes += recorded.differences(paths)
+    curves = {
+        p.name: curve for k, own in planets.items() for p, curve in zip(own, measured[k].curves, strict=True)
+    }
+
+    from exofemba.tabulate import tabulate
+
+    derived = {kepid: host_of(hosts[kepid]) for kepid in planets}
+    result = tabulate(
+        kois,
+        [derived[koi.kepid] for koi in kois],
+        [curves[koi.name] for koi in kois],
+        method=method,
+        meta={"catalog_date": table.date},
+        notes=tuple(dict.fromkeys(notes)),
+    )
+    if output:
+        result.write(output)
+    if manifest:
+        settings = {"method": method, "times": {name: given[name] for name in curves if name in given}}
+        Manifest.build(names, table, kois, hosts, paths, settings).write(manifest)
+    if report:
+        result.report(report)
+    return result
+
+
+def _check_destinations(
+    output: FilePath | None,
+    report: FilePath | None,
+    manifest: FilePath | None,
+    inputs: Sequence[Path],
+    library: Library,
+) -> None:
+    """Refuse, before any work is done, to write where we could not or should not."""
+    if manifest:
+        check_destination(manifest)

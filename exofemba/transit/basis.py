@@ -1,0 +1,80 @@
+"""The spline basis in which every transit is expressed.
+
+Time `x` is in transit durations from mid-transit. The basis functions are cubic B-splines folded to be even in
+`x`, with knots that crowd where ingress ends, and they vanish beyond `REACH`.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+
+KNOTS = np.array(
+    [0, 0.12, 0.22, 0.3, 0.36, 0.405, 0.44, 0.465, 0.485, 0.5, 0.515, 0.54, 0.58, 0.635, 0.7, 0.78, 0.87]
+)
+REACH = float(KNOTS[-1])
+SIZE = len(KNOTS) - 2
+
+
+def evaluate(x: ArrayLike) -> Array:
+    """The basis functions at `x`, with shape (len(x), SIZE)."""
+    knots = np.concatenate([-KNOTS[:0:-1], KNOTS])
+    at = np.abs(np.asarray(x, dtype=float))[:, None]
+    values = ((knots[:-1] <= at) & (at < knots[1:])).astype(float)
+    for degree in (1, 2, 3):
+        rise = (at - knots[:-degree]) / (knots[degree:] - knots[:-degree])
+        values = rise[:, :-1] * values[:, :-1] + (1 - rise[:, 1:]) * values[:, 1:]
+    folded = values[:, SIZE - 1 :].copy()
+    folded[:, 1:] += values[:, SIZE - 2 :: -1]
+    return folded
+
+
+_STEP = 0.001
+_FINE = np.arange(_STEP / 2, REACH, _STEP)
+_VALUES = evaluate(_FINE)
+_INTEGRAL = np.vstack([np.zeros(SIZE), np.cumsum(_VALUES, axis=0) * _STEP])
+
+GRAM = 2 * _STEP * _VALUES.T @ _VALUES
+AREA = 2 * _INTEGRAL[-1]
+CENTRE = evaluate([0.0])[0]
+STRETCH = np.linalg.solve(GRAM, -2 * _VALUES.T @ (_FINE[:, None] * np.gradient(_VALUES, axis=0)))
+"""Maps a curve's coefficients to those of its derivative with respect to log duration."""
+
+_IN_TRANSIT = evaluate(np.linspace(0, 0.5, 51))
+
+
+def integral(x: Array) -> Array:
+    """The integral of each basis function from 0 to `x`."""
+    position = np.minimum(np.abs(x) / _STEP, len(_FINE) - 1e-9)
+    index = position.astype(int)
+    below = _INTEGRAL[index]
+    return np.sign(x)[:, None] * (below + (position - index)[:, None] * (_INTEGRAL[index + 1] - below))
+
+
+def exposed(x: Array, exposure: float) -> Array:
+    """The basis functions averaged over an exposure, in durations, centred on each `x`."""
+    return (integral(x + exposure / 2) - integral(x - exposure / 2)) / exposure
+
+
+CELL_EDGES = np.sort(np.concatenate([KNOTS, (KNOTS[1:] + KNOTS[:-1]) / 2]))
+_CELL_AREAS = np.diff(integral(CELL_EDGES), axis=0)
+_CELL_MEANS = _CELL_AREAS / np.diff(CELL_EDGES)[:, None]
+FROM_CELLS = np.linalg.solve(_CELL_AREAS.T @ _CELL_MEANS, _CELL_MEANS.T).T
+"""Least squares: a curve's areas between the `CELL_EDGES`, times this, are its coefficients."""
+
+
+def _roughness() -> Array:
+    """A curvature penalty for a curve of unit depth, stiff along the floor and supple around ingress."""
+    curvature = np.diff(_VALUES, 2, axis=0) / _STEP**2
+    allowed = np.interp(_FINE[1:-1], [0, 0.2, 0.35, 0.47, 0.53, 0.65, REACH], [2, 3, 20, 300, 300, 20, 3])
+    scaled = curvature / allowed[:, None]
+    return _STEP * scaled.T @ scaled
+
+
+ROUGHNESS = _roughness()
+
+
+def deepest(coefficients: Array) -> tuple[Array, Array]:
+    """The greatest loss of flux of each curve within the transit, and the basis functions at that point."""
+    values = coefficients @ _IN_TRANSIT.T
+    return values.max(axis=-1), _IN_TRANSIT[values.argmax(axis=-1)]

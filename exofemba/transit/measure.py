@@ -1,0 +1,164 @@
+"""Measuring all of a star's planets together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from exofemba.errors import UnmeasurableError
+from exofemba.transit.basis import Array
+from exofemba.transit.curve import Ephemeris, TransitCurve
+from exofemba.transit.fold import Fold, Windows
+from exofemba.transit.noise import Noise, Weighted, fit_filter
+from exofemba.transit.outliers import find_outliers
+from exofemba.transit.series import Indices, Series, regular_series
+from exofemba.transit.summary import summarise
+
+MOST_ROUNDS = 8
+"""After the last search. Most stars settle in two."""
+MODEL_SLACK = 0.25
+"""Depths. Near a transit, a point must be off by this much more before it counts as an outlier."""
+
+
+class _Star:
+    """Backfitting: each planet is refitted to what the others leave, under the noise that all of them leave."""
+
+    def __init__(self, series: Series, folds: dict[int, Fold]) -> None:
+        self.series, self.folds = series, folds
+        self.failures: dict[int, str] = {}
+        clear = series.observed.copy()
+        for fold in folds.values():
+            clear[
+                Windows.around(series, clear, fold.centres, 0.55 * fold.duration + series.exposure / 2).rows
+            ] = False
+        if clear.sum() < 0.2 * series.observed.sum():
+            clear = series.observed
+        level = series.sums(series.flux * clear) / np.maximum(series.sums(clear * 1.0), 1)
+        flux = series.flux - series.spread(level)
+        self.noise = Noise(series, fit_filter(series, flux, clear), series.observed, np.ones(len(level)))
+        self.weighted = self.noise.weigh(flux)
+        self.noise.calibrate(self.weighted)
+
+    def residual(self) -> Array:
+        residual = self.series.flux.copy()
+        for fold in self.folds.values():
+            residual[fold.model_rows] += fold.model
+        level = self.series.sums(residual * self.noise.keep) / np.maximum(self.noise.counts, 1)
+        residual -= self.series.spread(level)
+        return residual
+
+    def clean(self, *, afresh: bool) -> None:
+        """Drop outliers from the present residual and, if `afresh`, take back earlier ones and refit the noise."""
+        series, noise = self.series, self.noise
+        if afresh and noise.keep is not series.observed:
+            noise = Noise(series, noise.taps, series.observed, noise.weight)
+        residual, slack = self.residual(), np.zeros(len(series.time))
+        for fold in self.folds.values():
+            slack[fold.model_rows] += MODEL_SLACK * fold.depth
+        weighted: Weighted = noise.weigh(residual)
+        noise.calibrate(weighted)
+        bad = find_outliers(noise, weighted, slack)
+        keep, taps = noise.keep & ~bad, noise.taps
+        if afresh:
+            bridged = ~noise.keep & np.roll(keep, 1) & np.roll(keep, -1)
+            taps = fit_filter(series, weighted.filled, keep | bridged)
+        if afresh or bad.any():
+            noise = Noise(series, taps, keep, noise.weight)
+            weighted = noise.weigh(residual)
+            noise.calibrate(weighted)
+        self.noise, self.weighted = noise, weighted
+
+    def update(self, *, free: bool) -> bool:
+        """Refit every planet, and say whether any needs another round."""
+        unsettled = False
+        for index, fold in list(self.folds.items()):
+            try:
+                unsettled |= fold.update(self.noise, self.weighted.values, free=free and fold.searched)
+            except UnmeasurableError as error:
+                self.failures[index] = str(error)
+                del self.folds[index]
+        return unsettled
+
+    def search(self, folds: list[Fold]) -> Fold | None:
+        """Search for planets in turn, strongest first, and stop at one that is far from its ephemeris."""
+        for fold in sorted(folds, key=lambda fold: -fold.fit.snr):
+            found = fold.search(self.noise, self.residual())
+            if found.drifts or found.lone.any():
+                return fold
+        return None
+
+    def fit(self) -> None:
+        self.update(free=False)
+        self.clean(afresh=True)
+        while (moved := self.search([fold for fold in self.folds.values() if not fold.searched])) is not None:
+            # Its misplaced transits have spoiled the noise model, and would mislead the search for the others.
+            for _ in range(2):
+                self.clean(afresh=True)
+                self.update(free=True)
+            self.search([moved])
+        for remaining in reversed(range(MOST_ROUNDS)):
+            self.clean(afresh=remaining == MOST_ROUNDS - 3)
+            if not self.update(free=remaining > 1):
+                break
+
+
+def _same_signal(a: Ephemeris, b: Ephemeris, span: Array) -> bool:
+    """Whether every transit of one is a transit of the other, as when a signal is catalogued twice."""
+    fast, slow = sorted((a, b), key=lambda planet: planet.period)
+    number = np.rint((span - slow.epoch) / slow.period)
+    cycles = (
+        slow.epoch + np.array([number[0], number[0] + 1, number[1]]) * slow.period - fast.epoch
+    ) / fast.period
+    in_step = np.rint(cycles[2] - cycles[0]) == np.rint(cycles[1] - cycles[0]) * (number[1] - number[0])
+    return bool(
+        in_step and np.all(np.abs(cycles - np.rint(cycles)) * fast.period < min(a.duration, b.duration) / 2)
+    )
+
+
+def _measure_together(series: Series, planets: dict[int, Ephemeris]) -> dict[int, TransitCurve | str]:
+    results: dict[int, TransitCurve | str] = {}
+    folds = {}
+    for index, planet in planets.items():
+        try:
+            folds[index] = Fold(series, planet)
+        except UnmeasurableError as error:
+            results[index] = str(error)
+    if folds:
+        star = _Star(series, folds)
+        star.fit()
+        results |= star.failures
+        weighted = star.noise.weigh(star.residual())
+        results |= {index: summarise(fold, star.noise, weighted) for index, fold in star.folds.items()}
+    return results
+
+
+def measure_star(
+    time: Array, flux: Array, quarter: Indices, exposure: Array, planets: Sequence[Ephemeris]
+) -> list[TransitCurve | str]:
+    """Each planet's transit curve, or the reason why it has none.
+
+    Parameters
+    ----------
+    time, flux
+        Sorted, finite mid-exposure times in days, and fluxes normalised to 1 in each quarter.
+    quarter, exposure
+        For each point, its quarter or sector, and the length of its cadence in days.
+    planets
+        Everything that transits the star. All are modelled, so overlapping transits stay usable.
+    """
+    results: dict[int, TransitCurve | str] = {}
+    for index, planet in enumerate(planets):
+        if problem := planet.problem(float(exposure.max())):
+            results[index] = problem
+    wanted = {index: planet for index, planet in enumerate(planets) if index not in results}
+    if wanted:
+        series = regular_series(
+            time, flux, quarter, exposure, [planet.duration for planet in wanted.values()]
+        )
+    # Two ephemerides of one signal cannot be fitted at once, so each gets a fit without the other.
+    while waiting := [index for index in wanted if index not in results]:
+        group: dict[int, Ephemeris] = {}
+        for index in dict.fromkeys([*waiting, *wanted]):
+            if not any(_same_signal(wanted[index], other, time[[0, -1]]) for other in group.values()):
+                group[index] = wanted[index]
+        results = _measure_together(series, group) | results
+    return [results[index] for index in range(len(planets))]
