@@ -11,6 +11,7 @@ from exofemba import archive, store
 from exofemba.archive import Catalog, Koi, Library, Manifest, Star, StarFiles
 from exofemba.archive.catalog import target_names
 from exofemba.archive.manifest import check_destination
+from exofemba.destinations import check_output, check_report
 from exofemba.errors import ExofembaError, InputError
 from exofemba.store import Measured
 from exofemba.transit.curve import Ephemeris
@@ -256,5 +257,9 @@ def _check_destinations(
     library: Library,
 ) -> None:
     """Refuse, before any work is done, to write where we could not or should not."""
+    if output:
+        check_output(output, inputs, library.data)
+    if report:
+        check_report(report, inputs, library.data)
     if manifest:
         check_destination(manifest)

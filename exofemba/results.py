@@ -1,43 +1,16 @@
 """The outcome of a run: its table, and each KOI's curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-from astropy import units as u
-from astropy.table import MaskedColumn, QTable, Row
+from astropy.table import QTable, Row
 
-from exofemba.columns import COLUMNS
+from exofemba.destinations import FilePath
+from exofemba.table import PPM, build_table, plain_columns
 from exofemba.transit.basis import Array
 from exofemba.transit.curve import TransitCurve
 
-PPM = u.def_unit("ppm", 1e-6 * u.dimensionless_unscaled)
-
-
-def build_table(values: Mapping[str, Any], meta: Mapping[str, Any]) -> QTable:
-    """The result table from a sequence for each column. NaN, empty text and absent columns are masked."""
-    columns, n = [], len(values["koi"])
-    for name, (kind, unit, description) in COLUMNS.items():
-        data = np.asarray(values.get(name, np.full(n, np.nan)), dtype=str if kind is str else float)
-        mask = (data == "") & (name != "flags") if kind is str else ~np.isfinite(data)
-        data = np.where(mask, 0, data).astype(np.int64) if kind is int else data
-        columns.append(
-            MaskedColumn(data, name, mask=mask, unit=PPM if unit == "ppm" else unit, description=description)
-        )
-    return QTable(columns, meta=dict(meta))
-
-
-def plain_columns(table: QTable) -> dict[str, np.ndarray]:
-    """Each column as a bare array: text with "" where it is masked, numbers as floats with NaN."""
-    plain = {}
-    for name, column in table.columns.items():
-        data = np.array(
-            getattr(column, "unmasked", column), dtype=str if column.dtype.kind in "US" else float
-        )
-        data[np.asarray(getattr(column, "mask", False))] = "" if data.dtype.kind == "U" else np.nan
-        plain[name] = data
-    return plain
+__all__ = ["PPM", "KoiResult", "Result", "build_table", "plain_columns"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,3 +35,8 @@ class Result:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def write(self, path: FilePath, *, overwrite: bool = False) -> None:
+        from exofemba.formats import write_table
+
+        write_table(self.table, self.notes, path, overwrite=overwrite)
