@@ -23,7 +23,7 @@ LIGHT_CURVE_NAME = r"kplr(\d{9})-\d{13}_llc\.fits"
 # Each part's folders, and the names that we give to files there. Nothing else is ever counted or deleted.
 PARTS = {
     "light curves": (f"lightcurves/{LAYOUT}/" + "[0-9]" * 9, LIGHT_CURVE_NAME),
-    "curves": ("curves", r"[-\w]*[0-9a-f]{16,}\.\w+"),
+    "curves": ("curves", r"\d{9}-[0-9a-f]{16,}\.npz"),
     "listings": (f"listings/{LAYOUT}", r"\d{9}\.json"),
     "catalogues": (f"catalogs/{LAYOUT}", r"cumulative\.csv|berger2020\.json"),
 }

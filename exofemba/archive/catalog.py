@@ -177,7 +177,7 @@ def parse_catalog(sheet: Sheet, *, from_archive: bool = False) -> Catalog:
             sheet.parsed("kepoi_name", parse_planet),
             sheet.parsed("kepid", parse_kepid),
             sheet.texts("kepler_name"),
-            [text.upper().replace("_", " ") for text in sheet.texts("koi_disposition")],
+            [text.upper().replace("_", " ").rstrip(".") for text in sheet.texts("koi_disposition")],
             *(column.tolist() for column in numbers),
         )
     )

@@ -11,12 +11,12 @@ _KIC = re.compile(
 )
 _CANONICAL_KOI = re.compile(r"K\d{5}\.\d[1-9]", re.ASCII)
 _DASHES = re.compile("[\u2010-\u2015\u2212]")
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
 def tidy(text: str) -> str:
-    """Undo what word processors and web pages do to a name or a number."""
-    if not text.isascii():
+    """Undo what word processors, web pages and terminals do to a name or a number."""
+    if not (text.isascii() and text.isprintable()):
         text = _INVISIBLE.sub("", _DASHES.sub("-", unicodedata.normalize("NFKC", text)))
     return " ".join(text.split()).strip("'\"\u2018\u2019\u201c\u201d ")
 

@@ -8,7 +8,9 @@ from exofemba.errors import InputError
 
 _MISSING = {"", "-", "--", "---", "...", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n"}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_WITH_POINT = re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:[, '\u2019]\d{3})+)(?:\.\d*)?(?:e[-+]?\d+)?", re.I)
+_WITH_POINT = re.compile(
+    r"[-+]?(?:\d*|[1-9]\d{0,2}([, '\u2019])\d{3}(?:\1\d{3})*)(?:\.\d*)?(?:e[-+]?\d+)?", re.I
+)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -21,7 +23,7 @@ def decimal_mark(cells: set[str]) -> str | None:
     marks = {
         mark
         for cell in map(tidy, cells)
-        if not _EITHER.fullmatch(cell)
+        if not _EITHER.fullmatch(cell) and "e" not in cell.lower()  # spreadsheets leave 1.5e+03 as text
         for mark in ".,"
         if mark in cell and _read(cell, mark) is not None
     }

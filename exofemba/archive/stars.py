@@ -1,7 +1,8 @@
 """Each host star's properties: the catalogue's, Gaia's or the user's own."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from math import isnan, nan
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 
 from exofemba.archive.catalog import Catalog
 from exofemba.archive.content import FilePath
+from exofemba.archive.gaia import gaia_values
 from exofemba.archive.records import Star
 from exofemba.archive.sheet import Sheet, split_heading
 from exofemba.archive.star_table import STAR_TABLE, StarValues, parse_star_table
 from exofemba.archive.tables import TableSource, read_table
+from exofemba.errors import InputError
 
 GAIA_SOURCE = "berger2020"
 
@@ -35,27 +38,28 @@ def load_stars(
     if isinstance(stars, Mapping):
         return {kepid: stars.get(kepid, star) for kepid, star in found.items()}, []
     choice = stars.lower() if isinstance(stars, str) else None
-    notes: list[str] = []
-    own: dict[int, StarValues] = {}
-    if stars is not None and choice not in ("koi", "gaia"):
-        sheet = read_table(stars, STAR_TABLE)
-        own = parse_star_table(sheet, found)
-        notes += _misspelt_columns(sheet)
+    own, notes = ({}, []) if stars is None or choice in ("koi", "gaia") else _own_values(stars, found)
     rest = [kepid for kepid in found if "radius" not in own.get(kepid, ())]
-    if stars is not None and choice not in ("koi", "gaia") and rest:
-        notes.append(
-            f"{sheet.origin} has no radius for {len(rest)} of the {len(found)} stars, such as KIC {rest[0]}: "
-            "see stellar_source for what they got"
-        )
     if rest and (choice == "gaia" or (catalog.from_archive and choice != "koi")):
-        from exofemba.archive.gaia import gaia_values
-
         gaia, gaia_notes = gaia_values(rest, cache=cache, offline=offline)
         notes += gaia_notes
         found |= {kepid: _updated(found[kepid], values, GAIA_SOURCE) for kepid, values in gaia.items()}
-    source = "table" if hasattr(stars, "columns") else Path(str(stars)).name
+    source = Path(stars).name if isinstance(stars, str | os.PathLike) else "table"
     found |= {kepid: _updated(found[kepid], values, source) for kepid, values in own.items()}
     return found, notes
+
+
+def _own_values(source: TableSource, kepids: Collection[int]) -> tuple[dict[int, StarValues], list[str]]:
+    sheet = read_table(source, STAR_TABLE)
+    if not sheet.rows:
+        raise InputError(f"{sheet.origin} has no rows")
+    own, notes = parse_star_table(sheet, kepids), _misspelt_columns(sheet)
+    if rest := [kepid for kepid in kepids if "radius" not in own.get(kepid, ())]:
+        notes.append(
+            f"{sheet.origin} has no radius for {len(rest)} of the {len(kepids)} stars, "
+            f"such as KIC {rest[0]}: stellar_source tells whose they have"
+        )
+    return own, notes
 
 
 def _updated(star: Star, values: StarValues, source: str) -> Star:

@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 
 TableSource: TypeAlias = "FilePath | Table"
 
-_SEPARATORS = ",\t;| "
+_SEPARATORS = ",\t;|& "
 _MAX_TITLE_LINES = 50
 _MAX_HEADER_LENGTH = 20_000
-_RULE = re.compile(r"[-=+|:;,\s]*--[-=+|:;,\s]*")
+_MAX_LINES = 1_000_000
 _SIGNATURES = {
     "fits": rb"\ASIMPLE  =",
     "ascii.ecsv": rb"\A\W*# %ECSV",
@@ -65,8 +65,10 @@ def read_input(path: FilePath, what: str) -> tuple[bytes, str]:
     return raw, origin
 
 
-def text_lines(raw: bytes) -> list[str]:
+def text_lines(raw: bytes, origin: str) -> list[str]:
     text = raw.decode(json.detect_encoding(raw), errors="replace")
+    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
+        raise InputError(f"{origin} has more than the limit of {_MAX_LINES:,} lines")
     return io.StringIO(text, newline=None).readlines()
 
 
@@ -78,12 +80,16 @@ def astropy_format(raw: bytes) -> str | None:
 def parse_table(raw: bytes, origin: str, schema: Schema) -> Sheet:
     form = astropy_format(raw)
     if form is None:
-        return parse_text(text_lines(raw), origin, schema)
+        return parse_text(text_lines(raw, origin), origin, schema)
     from astropy.table import Table
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            content = io.BytesIO(raw) if "." not in form else [line.rstrip("\n") for line in text_lines(raw)]
+            content = (
+                io.BytesIO(raw)
+                if "." not in form
+                else [line.rstrip("\n") for line in text_lines(raw, origin)]
+            )
             table = Table.read(content, format=form)
     except Exception as error:  # each of astropy's readers has its own kinds
         raise InputError(f"{origin} cannot be read as {form.split('.')[-1].upper()}: {error}") from error
@@ -133,10 +139,19 @@ def parse_text(lines: list[str], origin: str, schema: Schema) -> Sheet:
             picked.append(cells)
     if short == [len(lines)] and not lines[-1].endswith("\n") and len(picked) > 1:
         raise InputError(f"{origin} seems cut short: line {len(lines)} has too few fields and no line end")
+    units = {place: split_heading(headings[place])[1] for place in places}
+    if schema.required and picked and _are_units(picked[0]):
+        units |= {place: cell.strip("()[]- ") for place, cell in zip(places, picked[0], strict=False)}
+        del numbers[0], picked[0]
     by_place = dict(zip(places, zip(*picked, strict=True), strict=False))
     columns = {name: [by_place.get(place, ()) for place in several] for name, several in found.items()}
-    units = {name: split_heading(headings[several[0]])[1] for name, several in found.items()}
-    return Sheet(origin, numbers, columns, units, headings, "".join(lines[:start]))
+    stated = {name: units[several[0]] for name, several in found.items()}
+    return Sheet(origin, numbers, columns, stated, headings, "".join(lines[:start]))
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    """Whether the first row gives units, as VizieR's does: it names nothing and holds no number."""
+    return not re.search(r"\d", cells[0]) and not any(re.match(r"[-+. ]*\d", cell) for cell in cells)
 
 
 def find_header(lines: Sequence[str], origin: str, schema: Schema) -> tuple[int, str, list[str]]:
@@ -167,7 +182,9 @@ def _heads(lines: Sequence[str], index: int, width: int) -> bool:
 
 def _has_content(line: str) -> bool:
     start = line.lstrip(" \t\n\"',;|")
-    return bool(start) and start[0] != "#" and not (start[0] in "-=+:" and _RULE.fullmatch(line))
+    if start[:1] in "-=+:" and "--" in line:  # perhaps a rule below the header
+        return bool(line.strip("-=+|:;, \t\n"))
+    return start[:1] not in "#`"
 
 
 def _reader(lines: Sequence[str], separator: str) -> Any:
@@ -178,8 +195,6 @@ def _reader(lines: Sequence[str], separator: str) -> Any:
 
 def _records(lines: list[str], start: int, separator: str, origin: str) -> Iterator[tuple[int, list[str]]]:
     """Each row below the header, with its line number."""
-    if any(map(_RULE.fullmatch, lines[start + 1 : start + 2])) and not re.search(r"\d{3}", lines[start]):
-        start += 1  # VizieR puts a row of units and a rule below the header
     numbers = [index + 1 for index in range(start, len(lines)) if _has_content(lines[index])]
     reader = _reader([lines[number - 1] for number in numbers], separator)
     done = 0

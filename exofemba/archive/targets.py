@@ -37,49 +37,49 @@ _NAME = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _OTHER_NAME = re.compile(r"(?!table|list|sheet|run|batch|sample)[a-z]+\d?[-_ ]?\d[\w.,]*( ?[a-z])?", re.I)
-_PADDING = " ,;|\"'*\u2022"
-_MAX_TARGETS = 1_000_000
+_PADDING = " ,;|\"'`*\u2022"
+_MAX_TITLES = 5
 
 
 def read_targets(path: FilePath) -> list[str]:
     """The targets in a file, or on standard input for `-`, in their order."""
     raw, origin = read_input(path, _LIST.what)
-    if raw.count(b"\n") > _MAX_TARGETS:
-        raise InputError(f"{origin} has more than the limit of {_MAX_TARGETS:,} lines")
-    lines = text_lines(raw)
-    start, headings = _header(lines, origin)
-    if astropy_format(raw):
-        targets = _from_table(parse_table(raw, origin, _LIST))
-    elif len(headings) > 1:
-        targets = _from_table(parse_text(["\n"] * start + lines[start:], origin, _LIST))
-    else:
-        targets = _from_lines(lines, start + 1, origin)
+    targets = _from_table(parse_table(raw, origin, _LIST)) if astropy_format(raw) else _from_text(raw, origin)
     if not targets:
         raise InputError(f"{origin} names no target, such as K00137.01, Kepler-18 or KIC 8644288")
     return targets
 
 
+def _from_text(raw: bytes, origin: str) -> list[str]:
+    lines = text_lines(raw, origin)
+    start, headings = _header(lines, origin)
+    if len(headings) > 1:
+        return _from_table(parse_text(["\n"] * start + lines[start:], origin, _LIST))
+    return _from_lines(lines, start + 1, origin)
+
+
 def _header(lines: list[str], origin: str) -> tuple[int, list[str]]:
-    """The last line above the first name that has one of our headings, since a title may have one too."""
-    first_name = next((i for i, line in enumerate(lines) if _has_name(_content(line))), len(lines))
-    found: tuple[int, list[str]] = (-1, [])
+    """The last line above the data that has one of our headings, since a title may have one too."""
+    data = next((index for index, line in enumerate(lines) if _is_data(line, index)), len(lines) - 1)
+    start = -1
+    headings: list[str] = []
     with suppress(NoHeaderError):
-        for _ in range(5):
-            offset = found[0] + 1
-            index, separator, headings = find_header(lines[offset : first_name + 1], origin, _LIST)
-            is_title = separator == " " and _NAME.fullmatch(_content(lines[first_name - len(lines)]))
-            if offset + index >= first_name:
+        for _ in range(_MAX_TITLES):
+            offset, separator, cells = find_header(lines[start + 1 : data + 1], origin, _LIST)
+            if start + 1 + offset == data or _NAME.match(_content(lines[start + 1 + offset])):
                 break
-            found = (offset + index, [] if is_title else [heading for heading in headings if heading.strip()])
-    return found
+            start += 1 + offset
+            is_prose = separator == " " and _NAME.fullmatch(_content(lines[data]))
+            headings = [] if is_prose else [cell for cell in cells if cell.strip()]
+    return start, headings
 
 
-def _has_name(text: str) -> bool:
-    """Whether a line is data: a name starts it, or fills one of its cells. A title may hold a year."""
-    cells = (cell.strip(_PADDING) for cell in re.split("[,;|]", text))
-    return bool(_NAME.match(text)) or any(
-        _NAME.fullmatch(c) and not re.fullmatch(r"\d{1,5}", c) for c in cells
-    )
+def _is_data(line: str, index: int) -> bool:
+    """Whether a name starts the line or fills a cell. A title may start with a name, or hold a year."""
+    first, *others = map(_content, re.split("[,;|\t]", line.partition("#")[0]))
+    if _NAME.fullmatch(first) or (index > 0 and _NAME.match(first)):
+        return True
+    return any(_NAME.fullmatch(cell) and not re.fullmatch(r"\d{1,5}", cell) for cell in others)
 
 
 def _from_table(sheet: Sheet) -> list[str]:
@@ -99,11 +99,11 @@ def _content(line: str) -> str:
 
 
 def _from_lines(lines: list[str], start: int, origin: str) -> list[str]:
-    filled = [(n, text) for n, text in enumerate(map(_content, lines[start:]), start + 1) if text]
+    filled = [(n, text) for n, text in enumerate(map(_content, lines[start:]), start + 1) if text.strip("-=")]
     targets: list[str] = []
     for number, text in filled:
-        is_heading = not targets or _LIST.locate([text])
-        if is_heading and not _NAME.match(text) and not _OTHER_NAME.fullmatch(text):
+        may_be_title = not targets and not start and not _NAME.match(text) and not _OTHER_NAME.fullmatch(text)
+        if may_be_title or _LIST.locate([text]):
             continue
         try:
             targets += _names_on(text, only_line=len(filled) == 1)
@@ -121,11 +121,10 @@ def _names_on(text: str, *, only_line: bool) -> list[str]:
             f"{text[:60]!r} is not a target, such as K00137.01, Kepler-18 or KIC 8644288 "
             "(put # before a remark)"
         )
-    plain_row = only_line and not note and not re.search(r"\d,\d", text)
+    is_one_row = only_line and not note and not re.search(r"\d,\d", text)
     for name in names:
-        could_be_a_value = re.fullmatch(r"\d{1,5}" if not plain_row else "", name) or re.fullmatch(
-            r"\d+\.(?!0[1-9]$)\d+", name
-        )
+        is_small_integer = name.isdigit() and len(name) <= 5
+        could_be_a_value = (is_small_integer and not is_one_row) or re.fullmatch(r"\d+\.(?!0[1-9]$)\d+", name)
         if could_be_a_value and (note or len(names) > 1):
             raise InputError(
                 f"{text[:60]!r} is ambiguous: {name} may be a KOI or another number. Put one target "

@@ -93,6 +93,10 @@ def test_values_and_units(catalog):
 
 SAVED_AS = {
     "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "a row of units": lambda text: text.replace(
+        "steff\n", "steff\n,,,,days,BKJD,[hrs],Rsun,-,-,log10(cm/s2),K\n"
+    ),
+    "terminal colours": lambda text: text.replace("Kepler-18 c", "\x1b[32mKepler-18 c\x1b[0m"),
     "tabs": lambda text: text.replace(",", "\t"),
     "bars": lambda text: text.replace(",", " | "),
     "capitals in the header": lambda text: text.replace("koi_", "KOI ").replace("kepid", "KepID"),

@@ -18,6 +18,7 @@ K18, K93 = 8644288, 3544595
     [
         "kepid,radius,radius_err,mass,dilution\n8644288,1.125,0.02,0.95,0.25\n",
         "KepID;Radius (Rsun);Radius err;Mass [Msun];Dilution\nKIC 8644288;1,125;0,02;0,95;25%\n",
+        "KIC&iso_rad&iso_rad_err1&iso_rad_err2&iso_mass&dilution\n8644288&1.125&0.03&-0.01&0.95&0.25\n",
         "# kepid radius radius_err mass dilution\n8644288.0  1.125  0.02  0.95  0.25\n",
         "kepid,radius,radius_err,mass,dilution (%)\n8644288,,,0.95,25\n8644288,1.125,0.02,,\n",
         "#RESOURCE\n\nKIC\tRad\tE_Rad\te_Rad\tMass\tdilution\n \tRsun\tRsun\tRsun\tMsun\t\n"
@@ -118,6 +119,11 @@ def test_transit_times_in_either_system(saved):
     }
     table = QTable({"koi": ["137.01"], "time": Time([2454976.5], format="jd", scale="tdb")})
     np.testing.assert_array_equal(load_transit_times(table)["K00137.01"], [143.5])
+
+
+@pytest.mark.parametrize("time", ["1 143,049", "1.143,049", "1,143.049", "1'143.049", "1.143049E+03"])
+def test_grouped_thousands(saved, time):
+    assert list(load_transit_times(saved(f"koi;time\n137.01;{time}\n"))["K00137.01"]) == [1143.049]
 
 
 @pytest.mark.parametrize("time", [4976.5, 54976.0])
