@@ -1,6 +1,6 @@
 """What goes into the measurement of a transit, and what comes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,6 +101,12 @@ class TransitCurve:
     transits: NDArray[np.void] = field(repr=False)
     points: NDArray[np.void] = field(repr=False)
     time_format: str = "bkjd"
+
+    def without_points(self) -> "TransitCurve":
+        """A copy a few kilobytes in size, with all that shrinkage needs and no light curve."""
+        transits = self.transits.copy()
+        transits["points"] = 0
+        return replace(self, transits=transits, points=np.empty(0, POINTS))
 
     @property
     def n_transits(self) -> int:

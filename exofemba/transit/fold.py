@@ -240,11 +240,8 @@ class Fold:
         """Look for the transits in `residual`, from which this planet's model has been taken, and move there."""
         alone = residual.copy()
         alone[self.model_rows] -= self.model
-        information = library().typical @ self.fit.information @ library().typical
-        found = search.search(
-            noise, noise.weigh(alone).values, self.predicted, self.ephemeris.period, self.given_duration,
-            information * self.given_duration / self.duration, self.fit.snr,
-        )  # fmt: skip
+        weighted = noise.weigh(alone).values
+        found = search.search(noise, weighted, self.predicted, self.ephemeris.period, self.given_duration)
         self.searched, self.lone = True, found.lone
         centres = self.predicted + found.shifts * self.given_duration
         if found.drifts or found.lone.any():

@@ -8,7 +8,7 @@ from exofemba.errors import UnmeasurableError
 from exofemba.transit.basis import Array
 from exofemba.transit.curve import Ephemeris, TransitCurve
 from exofemba.transit.fold import Fold, Windows
-from exofemba.transit.noise import Noise, Weighted, fit_filter
+from exofemba.transit.noise import NOISE_FLOOR, Noise, Weighted, fit_filter
 from exofemba.transit.outliers import find_outliers
 from exofemba.transit.series import Indices, Series, regular_series
 from exofemba.transit.summary import summarise
@@ -36,7 +36,11 @@ class _Star:
         flux = series.flux - series.spread(level)
         self.noise = Noise(series, fit_filter(series, flux, clear), series.observed, np.ones(len(level)))
         self.weighted = self.noise.weigh(flux)
-        self.noise.calibrate(self.weighted)
+        # The transits are still in the data, so the first noise level comes from the median.
+        sample = self.weighted.values[clear][:: 1 + len(flux) // 4000]
+        weight = self.noise.diagonal / max(1.4826 * float(np.median(np.abs(sample))), NOISE_FLOOR) ** 2
+        self.noise.weight *= weight
+        self.weighted.values[:] *= weight
 
     def residual(self) -> Array:
         residual = self.series.flux.copy()

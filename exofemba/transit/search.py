@@ -37,12 +37,21 @@ def _histogram(
                 out[1, row[j], column] += weight[stretch[t]]
 
 
+def _gain(noise: Noise, exposure: float) -> float:
+    """The share of a typical transit's power that the whitening filter passes."""
+    cadences = np.arange(-int(0.5 / exposure) - 2, int(0.5 / exposure) + 2)
+    sampled = [
+        basis.exposed((cadences + phase) * exposure, exposure) @ library().typical for phase in (0, 0.5)
+    ]
+    return float(sum(np.sum(np.convolve(x, noise.taps) ** 2) for x in sampled) / np.sum(np.square(sampled)))
+
+
 def correlate(
     noise: Noise, values: Array, centres: Array, row: Indices, duration: float, reach: int
 ) -> tuple[Array, Array]:
     """Slide a typical transit past each of `centres`, by up to `reach` steps each way, and sum into `row`.
 
-    Returns its product with the weighted flux `values`, and its information up to a constant factor.
+    Returns its product with the weighted flux `values`, and its information, which is slightly high beside gaps.
     """
     series, width = noise.series, duration / STEPS
     exposure = series.exposure / duration
@@ -56,7 +65,10 @@ def correlate(
         series.time, values, noise.keep, series.stretch, noise.weight, first, last, origins, row, width, sums
     )
     windows = np.lib.stride_tricks.sliding_window_view(sums, len(template), axis=2)
-    return -np.einsum("ijk,k->ij", windows[0], template), np.einsum("ijk,k->ij", windows[1], template**2)
+    gain = _gain(noise, exposure)
+    return -np.einsum("ijk,k->ij", windows[0], template), np.einsum(
+        "ijk,k->ij", windows[1], gain * template**2
+    )
 
 
 @kernel
@@ -131,17 +143,15 @@ def search(
     centres: Array,
     period: float,
     duration: float,
-    information: float,
-    snr: float,
 ) -> Found:
-    """Find the transits near `centres`. `information` is that of a typical transit of unit depth, over them all."""
+    """Find the transits near `centres`."""
     reach = 2 * max(int(min(FARTHEST, 0.5 * period / duration - 0.5) * STEPS / 2), 2)
     number = np.rint((centres - centres[0]) / period).astype(np.int64)
     per_block = number[-1] // BLOCKS + 1
     block = number // per_block
     product, weight = correlate(noise, values, centres, block, duration, reach)
-    scale = information / max(weight[:, reach].sum(), 1e-300)
-    weight = weight * scale + 1e-12 * information
+    information = float(weight.sum(axis=0).max())
+    weight += 1e-12 * information
     along = number / max(number[-1], 1)
     position = np.minimum((np.arange(len(product)) * per_block + (per_block - 1) / 2) / max(number[-1], 1), 1)
 
@@ -153,7 +163,8 @@ def search(
         at = (np.arange(len(product)), np.rint(columns).astype(int))
         return max(float(product[at].sum() / weight[at].sum()), 1 / np.sqrt(information))
 
-    ends = _straight(log_likelihood(max(snr, 4) / np.sqrt(information)), position)[1]
+    folded = product.sum(axis=0)[reach - 2 : reach + 3].max() / information
+    ends = _straight(log_likelihood(max(folded, 4 / np.sqrt(information))), position)[1]
     shifts = (ends[0] + along * (ends[1] - ends[0])) / STEPS
     depth = depth_along(reach + ends[0] + position * (ends[1] - ends[0]))
     # A smeared fold understates the depth, so a drift is tried with one that would be worth finding.
@@ -169,7 +180,7 @@ def search(
     if depth**2 * information / len(centres) > 5**2:
         if per_block > 1:
             product, weight = correlate(noise, values, centres, number, duration, reach)
-            weight = weight * scale + 1e-12 * information
+            weight += 1e-12 * information
         lone, columns = _lone_shifts(product[number], weight[number], depth, shifts * STEPS + reach)
         shifts = np.where(lone, (columns - reach) / STEPS, shifts)
     return Found(shifts, drifts, lone, depth)
@@ -183,5 +194,7 @@ def _lone_shifts(product: Array, weight: Array, depth: float, expected: Array) -
     gain = log_likelihood[row, best] - log_likelihood[row, here]
     signal = depth**2 * weight[row, best]
     usual = np.abs(product[row, best] / weight[row, best] / depth - 1) < 0.3 + 2 / np.sqrt(signal)
-    vacated = log_likelihood[row, here] < 0.3 * depth**2 * weight[row, here] + 1
+    vacated = (product[row, here] < 0.7 * depth * weight[row, here]) & (
+        weight[row, here] > weight[row, best] / 2
+    )
     return (gain > 14 + 0.1 * signal) & usual & vacated & (np.abs(best - here) > 1), best

@@ -1,0 +1,97 @@
+"""The transit model for injections. It shares nothing with the estimator's, so it can catch that one's mistakes.
+
+The orbit is Keplerian, and the light lost is summed numerically over rings of the stellar disc.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+_RINGS = (1 - np.cos(np.linspace(0, np.pi, 49))) / 2
+_SAMPLES = 15
+
+
+def _overlap(ring: Array, ratio: float, separation: Array) -> Array:
+    """The area that the planet's disc shares with a disc of radius `ring` about the star's centre."""
+    near = (separation**2 + ring**2 - ratio**2) / (2 * separation)
+    half_chord = np.sqrt(np.maximum(ring**2 - near**2, 0))
+    far = separation - near
+    return (
+        ring**2 * np.arctan2(half_chord, near)
+        + ratio**2 * np.arctan2(half_chord, far)
+        - separation * half_chord
+    )
+
+
+def light_lost(separation: Array, ratio: float, u1: float, u2: float) -> Array:
+    z = np.maximum(separation, 1e-9)[:, None]
+    inner, outer = np.clip(z - ratio, 0, 1), np.minimum(z + ratio, 1)
+    rings = inner + (outer - inner) * _RINGS
+    limb = 1 - np.sqrt(1 - ((rings[:, 1:] + rings[:, :-1]) / 2) ** 2)
+    hidden = np.diff(_overlap(rings, ratio, z)) * (1 - u1 * limb - u2 * limb**2)
+    return hidden.sum(axis=1) / (np.pi * (1 - u1 / 3 - u2 / 6))
+
+
+@dataclass(frozen=True)
+class Planet:
+    """Days, radians and stellar radii. `impact` is the separation at conjunction."""
+
+    period: float
+    epoch: float
+    ratio: float
+    impact: float
+    distance: float
+    """The semi-major axis."""
+    u1: float
+    u2: float
+    eccentricity: float = 0.0
+    periastron: float = np.pi / 2
+
+    @property
+    def _closeness(self) -> float:
+        """The semi-major axis over the distance at conjunction."""
+        return (1 + self.eccentricity * np.sin(self.periastron)) / (1 - self.eccentricity**2)
+
+    @property
+    def inclination(self) -> float:
+        return float(np.arccos(self.impact * self._closeness / self.distance))
+
+    @property
+    def duration(self) -> float:
+        chord = np.sqrt((1 + self.ratio) ** 2 - self.impact**2) * self._closeness / self.distance
+        angle = np.arcsin(min(chord / np.sin(self.inclination), 1))
+        return float(self.period / np.pi * angle / (self._closeness**2 * np.sqrt(1 - self.eccentricity**2)))
+
+    @cached_property
+    def depth(self) -> float:
+        return float(light_lost(np.array([self.impact]), self.ratio, self.u1, self.u2)[0])
+
+    def _separation(self, offset: Array) -> Array:
+        e = self.eccentricity
+        squash = np.sqrt((1 - e) / (1 + e))
+        anomaly = 2 * np.arctan(squash * np.tan((np.pi / 2 - self.periastron) / 2))
+        mean = anomaly - e * np.sin(anomaly) + 2 * np.pi * offset / self.period
+        for _ in range(8):
+            anomaly = anomaly - (anomaly - e * np.sin(anomaly) - mean) / (1 - e * np.cos(anomaly))
+        phase = 2 * np.arctan(np.tan(anomaly / 2) / squash) + self.periastron
+        return (
+            self.distance
+            * (1 - e * np.cos(anomaly))
+            * np.sqrt(1 - (np.sin(phase) * np.sin(self.inclination)) ** 2)
+        )
+
+    def flux(self, time: Array, exposure: float, late: Array | float = 0.0) -> Array:
+        """Relative flux averaged over each exposure, with the transits `late` by so many days at each time."""
+        reach = min(0.56 * self.duration, self.period / 4)
+        grid = np.linspace(-reach, reach, 601)
+        lost = light_lost(self._separation(grid), self.ratio, self.u1, self.u2)
+        offset = (time - late - self.epoch + self.period / 2) % self.period - self.period / 2
+        near = np.abs(offset) < reach + exposure / 2
+        within = exposure * ((np.arange(_SAMPLES) + 0.5) / _SAMPLES - 0.5)
+        flux = np.ones(len(time))
+        flux[near] -= np.interp(offset[near, None] + within, grid, lost, left=0, right=0).mean(axis=1)
+        return flux
