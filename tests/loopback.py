@@ -70,7 +70,8 @@ class Archive:
         self.latency = 0.0
         self.page_size = 1000
         self.requests = []
-        self.connections = 0
+        self.connections = []
+        """For each connection, an event that is set when it ends."""
         self.closing = threading.Event()
         self._attempts = Counter()
         self._lock = threading.Lock()
@@ -226,7 +227,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def setup(self):
         super().setup()
-        self.server.archive.connections += 1
+        self.closed = threading.Event()
+        self.server.archive.connections.append(self.closed)
+
+    def finish(self):
+        self.closed.set()
+        super().finish()
 
     def log_message(self, *arguments):
         pass

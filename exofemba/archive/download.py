@@ -52,6 +52,10 @@ class Downloader:
         """The services that have been given up on."""
         return tuple(route.service.down for route in (self._bucket, self._mast) if route.service.down)
 
+    def close(self) -> None:
+        self._bucket.service.close()
+        self._mast.service.close()
+
     @contextmanager
     def fetching(self, kepids: Sequence[int], progress: Progress | None) -> Iterator[Iterator[StarFiles]]:
         """Start in the background, and give each star as it ends. Leaving the block stops the work."""

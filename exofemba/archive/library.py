@@ -1,6 +1,7 @@
 """From a KIC number to files on disk, and from those to arrays."""
 
 import os
+import weakref
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -167,10 +168,12 @@ class _Local:
     def downloader(self) -> "Downloader":
         from exofemba.archive.download import Downloader
 
-        return Downloader(self.holdings, self.connections, refresh=self.refresh)
+        downloader = Downloader(self.holdings, self.connections, refresh=self.refresh)
+        weakref.finalize(self, downloader.close)
+        return downloader
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def _local(token: bytes, process: int, *settings: Any) -> _Local:
     """One for each library and process: a forked worker must not use its parent's sockets."""
     return _Local(*settings)

@@ -75,8 +75,9 @@ class Service(requests.Session):
         self._successes = self._refusals = 0
         self._probe: tuple[str, str, dict[str, Any]] | None = None
         self.headers["User-Agent"] = f"exofemba/{__version__}"
+        self._adapter = HTTPAdapter(pool_maxsize=connections)
         for scheme in ("http://", "https://"):
-            self.mount(scheme, HTTPAdapter(pool_maxsize=connections))
+            self.mount(scheme, self._adapter)
 
     def fetch(self, path: str, query: dict[str, str] | None, parse: Callable[[bytes], T]) -> T:
         """GET below the service's URL. `parse` may raise `BadReplyError` to have it asked again."""
@@ -95,6 +96,13 @@ class Service(requests.Session):
         if self._mirror and host != urlsplit(self.url).hostname:
             raise RefusedError(f"redirects to another host, {host}")
         return super().send(request, **options)
+
+    def close(self) -> None:
+        """Close the sockets now: left to the garbage collector, they pile up over many runs."""
+        pools = self._adapter.poolmanager.pools
+        for key in pools.keys():  # noqa: SIM118 (it cannot be iterated)
+            pools[key].close()
+        super().close()
 
     def pause(self, attempt: int, at_least: float = 0) -> None:
         """Back off, twice as long each time up to a limit."""

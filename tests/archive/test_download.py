@@ -93,7 +93,16 @@ def test_a_third_of_requests_failing(archive, kepids, small_files, monkeypatch, 
 
 def test_connections_are_kept_alive_and_limited(archive, kepids):
     gather(kepids, connections=2)
-    assert (len(archive.requests), archive.connections <= 2) == (15, True)
+    assert (len(archive.requests), len(archive.connections) <= 2) == (15, True)
+
+
+def test_earlier_runs_do_not_keep_their_connections(archive, kepids):
+    archive.fault = down("s3")
+    gather(kepids)
+    connections = list(archive.connections)
+    for _ in range(2):
+        gather(kepids)
+    assert all(closed.wait(10) for closed in connections)
 
 
 def test_sixteen_requests_are_in_flight_at_once(archive):
