@@ -1,7 +1,7 @@
 """The likelihood ascent and the rule for splitting a component that every mixture fit here uses."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,23 @@ Step = Callable[[float], Model]
 
 # Log likelihood that one more parameter must earn: a little above Akaike's 1, as splits are searched for.
 PRICE = 1.3
+
+
+class _Counted(Protocol):
+    def parameters(self) -> float: ...
+
+
+Counted = TypeVar("Counted", bound=_Counted)
+
+
+def merit(model: Counted, log_likelihood: float) -> tuple[Counted, float]:
+    """The model with its penalised log likelihood."""
+    return model, log_likelihood - PRICE * model.parameters()
+
+
+def least_variance(counts: Array) -> Array:
+    """The prior variance, over the noise variance, that `counts` curves cannot tell from zero."""
+    return 0.4 / np.sqrt(counts + 1) + 1 / (counts + 2)
 
 
 def climb(
@@ -36,7 +53,7 @@ def climb(
         elif length < 0.1 or (length <= 1 and value - trial_value < tolerance):
             break
         else:
-            length = min(1.0, length / 2) if length <= 1 else 1.0
+            length = length / 2 if length <= 1 else 1.0
     return model, value
 
 

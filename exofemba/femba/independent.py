@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .ascent import PRICE, Step, climb
+from .ascent import Step, climb, merit
 from .checks import Array
 from .marginals import Expectation, Marginals, grow_marginals
+from .oblique import ObliqueFit
 from .posterior import Posterior, outer
 from .rotation import search_rotations, turn
-from .sample import Sample, stray_share, with_background
-
-_SEARCH_CURVES = 4000
+from .sample import Sample, has_tails, stray_share, with_background
 
 
 class IndependentFit(NamedTuple):
@@ -26,7 +25,10 @@ class IndependentFit(NamedTuple):
         return self.rotation @ (sample.x - self.centre).T
 
     def update(self, sample: Sample) -> tuple[Posterior, Array]:
-        """The posterior of each curve and its log marginal density, where the noise is isotropic."""
+        """The posterior of each curve and its log marginal density."""
+        if not sample.isotropic:
+            rows = Marginals(*(np.broadcast_to(t, (len(self.centre), t.shape[1])) for t in self.marginals))
+            return ObliqueFit(self.rotation, self.centre, rows, self.stray).update(sample)
         state = Expectation(self.marginals, self.unmix(sample), sample.level)
         slope, curvature = state.derivatives()
         variance = sample.level * np.maximum(1 - sample.level * curvature, 0.0)
@@ -47,7 +49,7 @@ class IndependentFit(NamedTuple):
         """The log likelihood, and a step: EM for the marginals, Newton for each plane of the rotation."""
         z = self.unmix(sample)
         state = Expectation(self.marginals, z, sample.level)
-        inlier, value = with_background(state.log_density.sum(axis=0), self.stray, sample)
+        inlier, log_likelihood = with_background(state.log_density.sum(axis=0), self.stray, sample)
 
         def step(length: float) -> IndependentFit:
             slope, curvature = state.derivatives()
@@ -67,27 +69,23 @@ class IndependentFit(NamedTuple):
                 stray_share(inlier),
             )
 
-        return value, step
-
-
-def _merit(fit: IndependentFit, value: float) -> tuple[IndependentFit, float]:
-    return fit, value - PRICE * fit.parameters()
+        return log_likelihood.sum(), step
 
 
 def fit_independent(sample: Sample, inlier: Array, rng: np.random.Generator) -> tuple[IndependentFit, float]:
     """The best prior with a law of its own for each coordinate, and its penalised log likelihood."""
-    core = sample.x[inlier >= min(0.5, np.median(inlier))]
-    rotation = search_rotations(core[:_SEARCH_CURVES], 3, rng)[0]
+    core = sample.core(inlier)
+    rotation = search_rotations(core, 3, rng)[0]
     centre = core.mean(axis=0)
     z = rotation @ (sample.x - centre).T
     fit = IndependentFit(rotation, centre, grow_marginals(z, sample.level, inlier), stray_share(inlier))
     fit, value = fit.refit(sample, 30)
-    if inlier.sum() < len(sample) - 3:
-        # Heavy tails: the curves that one Gaussian could not hold may fit the marginals.
+    if has_tails(inlier):
+        # The curves that one Gaussian could not hold may fit the marginals.
         marginals = grow_marginals(fit.unmix(sample), sample.level, np.ones(len(sample)))
         wider = fit._replace(marginals=marginals, stray=1 / len(sample)).refit(sample, 30)
-        return max(_merit(fit, value), _merit(*wider), key=lambda pair: pair[1])
-    return _merit(fit, value)
+        return max(merit(fit, value), merit(*wider), key=lambda pair: pair[1])
+    return merit(fit, value)
 
 
 def share_marginals(fit: IndependentFit, sample: Sample) -> tuple[IndependentFit, float] | None:
@@ -110,4 +108,4 @@ def share_marginals(fit: IndependentFit, sample: Sample) -> tuple[IndependentFit
         grow_marginals(pooled, level, np.tile(inlier, len(z))),
         fit.stray,
     )
-    return _merit(*shared.refit(sample, 30))
+    return merit(*shared.refit(sample, 30))

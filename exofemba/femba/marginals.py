@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .ascent import PRICE, Step, climb, propose_split, step_weights
+from .ascent import PRICE, Step, climb, least_variance, propose_split, step_weights
 from .checks import Array
 from .posterior import normalise
 
@@ -24,11 +24,11 @@ class Marginals(NamedTuple):
 
 
 class Expectation:
-    """The E step for coordinates `z`, (K, n), whose noise variance `level` is (1,) or (n,)."""
+    """The E step for coordinates `z`, (K, n), whose noise variance `level` broadcasts to that shape."""
 
     def __init__(self, marginals: Marginals, z: Array, level: Array) -> None:
-        self.marginals = marginals
-        self.precision = 1 / (marginals.variances[:, :, None] + level)
+        self.marginals, self.z, self.level = marginals, z, np.atleast_2d(level)
+        self.precision = 1 / (marginals.variances[:, :, None] + self.level[:, None])
         offset = z[:, None, :] - marginals.means[:, :, None]
         self.pull = offset * self.precision
         offset *= self.pull
@@ -57,7 +57,8 @@ class Expectation:
         move = np.where(alive, total(self.pull) / precision, 0.0)
         pull = self.pull - self.precision * move[:, :, None]
         change = np.where(alive, (total(pull * pull) - precision) / total(self.precision**2), 0.0)
-        floor = np.where(alive, counts / precision / (counts + 2), 0.0)
+        each = counts * len(old.weights) / len(shares)
+        floor = np.where(alive, least_variance(each) * counts / total(1 / self.level[:, None]), 0.0)
         return Marginals(
             step_weights(old.weights * alive, counts * alive + 1e-200, length),
             old.means + length * move,

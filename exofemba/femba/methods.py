@@ -5,6 +5,7 @@ import numpy as np
 from .auto import fit_auto
 from .checks import Array
 from .posterior import Rule, Unshrunk
+from .rotation import whitening
 
 METHODS = ("auto", "nt", "t", "fastica", "jointica", "kde_m", "kde_u", "smoothed")
 """The methods that need nothing but the curves and their noise. ``"oracle"`` also needs `unmixing`."""
@@ -45,7 +46,7 @@ def fit_rule(
 
     from .kernel_score import PointwiseScore, VineScore
     from .spline_score import fit_spline_score
-    from .unmixing import fast_ica, joint_ica, whitening
+    from .unmixing import fast_ica, joint_ica
 
     if method == "kde_u":
         return PointwiseScore.of(theta, noise)

@@ -1,5 +1,6 @@
 """A Gaussian-mixture prior, whose posterior has a closed form under any noise."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,27 +48,32 @@ class GaussianMixture:
         object.__setattr__(self, "means", means.copy())
         object.__setattr__(self, "covariances", np.broadcast_to(covariances, (count, size, size)).copy())
 
-    def update(self, theta: Array, noise: Array) -> tuple[Posterior, Array]:
-        """The posterior of each curve, and its log marginal density without the factor (2 pi)^(-K/2)."""
-        posterior, log_density = self._component(0, theta, noise)
-        for index in range(1, len(self.weights)):
-            part, log_part = self._component(index, theta, noise)
-            shares, log_density = normalise(np.stack([log_density, log_part]))
-            posterior = pool(shares, [posterior, part])
-        return posterior, log_density
-
     def posterior(self, theta: Array, noise: Array) -> Posterior:
-        return self.update(theta, noise)[0]
+        parts = (
+            gaussian_update(theta, noise, *pair) for pair in zip(self.means, self.covariances, strict=True)
+        )
+        return mix(self.weights, parts)[0]
 
     def mean(self, theta: Array, noise: Array) -> Array:
         return self.posterior(theta, noise).mean
 
-    def _component(self, index: int, theta: Array, noise: Array) -> tuple[Posterior, Array]:
-        prior, offset = self.covariances[index], theta - self.means[index]
-        precision = np.linalg.inv(prior + noise)
-        pull = apply(precision, offset)
-        cov = prior @ precision @ noise
-        cov = np.broadcast_to((cov + cov.mT) / 2, (len(theta), *prior.shape))
-        log_weight = np.log(max(self.weights[index], np.finfo(float).tiny))
-        log_density = log_weight + (np.linalg.slogdet(precision)[1] - np.sum(offset * pull, axis=1)) / 2
-        return Posterior(theta - apply(noise, pull), cov), log_density
+
+def gaussian_update(theta: Array, noise: Array, mean: Array, prior: Array) -> tuple[Posterior, Array]:
+    """The posterior under N(mean, prior), and the log marginal density without its (2 pi)^(-K/2)."""
+    precision = np.linalg.inv(prior + noise)
+    pull = apply(precision, theta - mean)
+    cov = prior @ precision @ noise
+    cov = np.broadcast_to((cov + cov.mT) / 2, (len(theta), *prior.shape))
+    log_density = (np.linalg.slogdet(precision)[1] - np.vecdot(theta - mean, pull)) / 2
+    return Posterior(theta - apply(noise, pull), cov), log_density
+
+
+def mix(weights: Array, parts: Iterator[tuple[Posterior, Array]]) -> tuple[Posterior, Array]:
+    """Join the updates under each component, one at a time, into the update under the mixture."""
+    log_weights = np.log(np.maximum(weights, np.finfo(float).tiny))
+    posterior, log_density = next(parts)
+    log_density = log_density + log_weights[0]
+    for log_weight, (part, log_part) in zip(log_weights[1:], parts, strict=True):
+        shares, log_density = normalise(np.stack([log_density, log_weight + log_part]))
+        posterior = pool(shares, [posterior, part])
+    return posterior, log_density

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .ascent import PRICE, Step, climb, propose_split, step_weights
+from .ascent import Step, climb, least_variance, merit, propose_split, step_weights
 from .checks import Array
-from .mixture import GaussianMixture
-from .posterior import normalise
+from .mixture import gaussian_update, mix
+from .posterior import Posterior, invert, normalise
 from .sample import Sample, stray_share, with_background
 
 _MOST_COMPONENTS = 24
@@ -16,27 +16,39 @@ _TRIAL_SPLITS = 3
 
 
 class MixtureFit(NamedTuple):
-    """A mixture in a sample's coordinates, and the share of curves that it leaves to the background."""
+    """A mixture in a sample's coordinates, and the share of curves that it leaves to the background.
+
+    Covariances are kept as principal axes and ascending variances, which may then span 24 decades.
+    """
 
     weights: Array
     means: Array
-    covariances: Array
+    axes: Array
+    variances: Array
     stray: float
 
-    def prior(self) -> GaussianMixture:
-        return GaussianMixture(self.weights, self.means, self.covariances)
+    def update(self, sample: Sample) -> tuple[Posterior, Array]:
+        """The posterior of each curve, and its log marginal density."""
+
+        def component(mean: Array, axes: Array, variances: Array) -> tuple[Posterior, Array]:
+            noise = axes.T @ sample.noise @ axes
+            part, log_density = gaussian_update(sample.x @ axes, noise, mean @ axes, np.diag(variances))
+            cov = axes @ (part.cov if noise.ndim == 3 else part.cov[0]) @ axes.T
+            return Posterior(part.mean @ axes.T, np.broadcast_to(cov, part.cov.shape)), log_density
+
+        return mix(self.weights, map(component, self.means, self.axes, self.variances))
 
     def refit(self, sample: Sample, steps: int) -> tuple["MixtureFit", float]:
         def assess(fit: MixtureFit) -> tuple[float, Step[MixtureFit]]:
             state = _Expectation(fit, sample)
-            return state.log_likelihood, state.step
+            return state.log_likelihood.sum(), state.step
 
         return climb(self, assess, steps)
 
     def parameters(self) -> float:
         """Free parameters; a direction in which a component is far narrower than the noise has none."""
         size = self.means.shape[1]
-        rank = np.sum(np.linalg.eigvalsh(self.covariances) > 0.05, axis=1)
+        rank = np.sum(self.variances > 0.05, axis=1)
         rank = np.minimum(rank + 1, size)
         return float(np.sum(1 + size + rank * size - rank * (rank - 1) / 2))
 
@@ -45,16 +57,15 @@ class _Expectation:
     """The E step. Arrays are (component, coordinate, curve), in each component's principal axes."""
 
     def __init__(self, fit: MixtureFit, sample: Sample) -> None:
-        self.fit = fit
-        variances, self.axes = np.linalg.eigh(fit.covariances)
-        self.variances = np.maximum(variances, 0.0)
+        self.fit, self.axes, self.variances = fit, fit.axes, fit.variances
+        self.level = sample.level
         offset = self.axes.mT @ (sample.x.T - fit.means[:, :, None])
         self.full: Array | None = None
-        if sample.isotropic.all():
+        if sample.isotropic:
             self.diagonal = 1 / (self.variances[:, :, None] + sample.level)
             log_det = -np.log(self.diagonal).sum(axis=1)
         else:
-            self.full, log_det = _invert(self._total_covariance(sample.noise))
+            self.full, log_det = invert(self._total_covariance(sample.noise))
             self.diagonal = np.einsum("mkkn->mkn", self.full)
         self.pull = self._times_precision(offset)
         log_joint = np.log(fit.weights)[:, None] - (log_det + np.einsum("mkn,mkn->mn", offset, self.pull)) / 2
@@ -93,18 +104,20 @@ class _Expectation:
         pull = self.pull - self._times_precision(move)
         gradient = (pull * weight) @ pull.mT - precision
         # The information on a covariance is taken as a Kronecker square. In its metric the nearest valid
-        # covariance is found by clipping eigenvalues, here at the uncertainty of the component's mean.
+        # covariance is found by clipping eigenvalues.
         uneven = (average(self.diagonal**2) / typical**2) ** 0.25
         root = uneven[:, :, None] * np.linalg.cholesky(precision)
         inverse = np.linalg.inv(root)
         moved = root.mT * self.variances[:, None, :] @ root + length * inverse @ gradient @ inverse.mT
         values, vectors = np.linalg.eigh(moved)
-        floor = 1 / (counts[:, None] + 2)
-        factor = self.axes @ inverse.mT @ vectors * np.sqrt(np.maximum(values, floor))[:, None, :]
+        factor = self.axes @ inverse.mT @ vectors * np.sqrt(np.maximum(values, 0.0))[:, None, :]
+        axes, variances = _principal(factor)
+        floor = least_variance(counts)[:, None] / average(1 / self.level[None, None])
         return MixtureFit(
             step_weights(self.fit.weights, counts, length),
             self.fit.means + length * (self.axes @ move)[:, :, 0],
-            factor @ factor.mT,
+            axes,
+            np.maximum(variances, floor),
             stray_share(self.inlier),
         )
 
@@ -126,17 +139,10 @@ class _Expectation:
                 yield index, np.where(z[0, -1] > 0, 0.99, 0.01)
 
 
-def _invert(matrices: Array) -> tuple[Array, Array]:
-    """Inverses and log determinants of (M, K, K, n) positive definite matrices, by sweeping in place."""
-    log_det = np.zeros(matrices[:, 0, 0].shape)
-    for k in range(matrices.shape[1]):
-        pivot = matrices[:, k, k].copy()
-        log_det += np.log(pivot)
-        row = matrices[:, k] / pivot[:, None]
-        matrices -= matrices[:, :, k, None] * row[:, None]
-        matrices[:, k] = matrices[:, :, k] = row
-        matrices[:, k, k] = -1 / pivot
-    return np.negative(matrices, out=matrices), log_det
+def _principal(factor: Array) -> tuple[Array, Array]:
+    """Axes and ascending variances of factor @ factor.mT."""
+    axes, spreads, _ = np.linalg.svd(factor, full_matrices=False)
+    return axes[:, :, ::-1].copy(), spreads[:, ::-1] ** 2
 
 
 def fit_gaussian(sample: Sample) -> tuple[MixtureFit, float, Array]:
@@ -144,14 +150,17 @@ def fit_gaussian(sample: Sample) -> tuple[MixtureFit, float, Array]:
     size = sample.x.shape[1]
     distance = np.sum(sample.x**2, axis=1)
     near = sample.x[distance <= 30 * np.quantile(distance, 0.75)]
-    start = MixtureFit(np.ones(1), np.zeros((1, size)), (near.T @ near / len(near))[None], 0.01)
+    factor = np.vstack([near, np.eye(size)]).T / np.sqrt(len(near))
+    start = MixtureFit(np.ones(1), np.zeros((1, size)), *_principal(factor[None]), 0.01)
     fit, value = start.refit(sample, 40)
     return fit, value, _Expectation(fit, sample).inlier
 
 
 def _split(fit: MixtureFit, sample: Sample, state: _Expectation, index: int, taken: Array) -> MixtureFit:
     order = np.append(np.arange(len(fit.weights)), index)
-    doubled = MixtureFit(fit.weights[order], fit.means[order], fit.covariances[order], fit.stray)
+    doubled = MixtureFit(
+        fit.weights[order], fit.means[order], fit.axes[order], fit.variances[order], fit.stray
+    )
     shares = state.shares[order]
     shares[index] *= 1 - taken
     shares[-1] *= taken
@@ -163,21 +172,17 @@ def grow_mixture(fit: MixtureFit, value: float, sample: Sample, rival: float) ->
 
     The search also ends once it has no prospect of reaching `rival`, another model's penalised likelihood.
     """
-    merit = value - PRICE * fit.parameters()
-    best, best_merit, misses = fit, merit, 0
+    best = last = merit(fit, value)
+    misses = 0
     while len(fit.weights) < min(_MOST_COMPONENTS, len(sample) // 10):
         state = _Expectation(fit, sample)
         trials = [
             _split(fit, sample, state, *split).refit(sample, 6)
             for _, split in zip(range(_TRIAL_SPLITS), state.splits(), strict=False)
         ]
-        fit, value = max(trials, key=lambda trial: trial[1])[0].refit(sample, 25)
-        gain, merit = value - PRICE * fit.parameters() - merit, value - PRICE * fit.parameters()
-        if merit > best_merit:
-            best, best_merit, misses = fit, merit, 0
-        else:
-            misses += 1
-        if misses == 2 or merit + 5 * max(gain, 0) + 10 < rival:
+        fit, value = merit(*max(trials, key=lambda trial: trial[1])[0].refit(sample, 25))
+        gain, last = value - last[1], (fit, value)
+        best, misses = (last, 0) if value > best[1] else (best, misses + 1)
+        if misses == 2 or value + 5 * max(gain, 0) + 10 < rival:
             break
-    best, value = best.refit(sample, 60)
-    return best, value - PRICE * best.parameters()
+    return merit(*best[0].refit(sample, 60))

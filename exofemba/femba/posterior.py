@@ -73,6 +73,19 @@ def apply(matrix: Array, rows: Array) -> Array:
     return rows @ matrix.T if matrix.ndim == 2 else np.einsum("nkl,nl->nk", matrix, rows)
 
 
+def invert(matrices: Array) -> tuple[Array, Array]:
+    """Inverses and log determinants of (M, K, K, n) positive definite matrices, by sweeping in place."""
+    log_det = np.zeros(matrices[:, 0, 0].shape)
+    for k in range(matrices.shape[1]):
+        pivot = matrices[:, k, k].copy()
+        log_det += np.log(pivot)
+        row = matrices[:, k] / pivot[:, None]
+        matrices -= matrices[:, :, k, None] * row[:, None]
+        matrices[:, k] = matrices[:, :, k] = row
+        matrices[:, k, k] = -1 / pivot
+    return np.negative(matrices, out=matrices), log_det
+
+
 def normalise(log_weights: Array, axis: int = 0) -> tuple[Array, Array]:
     """Probabilities along `axis`, and the log of the sum that they were divided by."""
     top = log_weights.max(axis=axis, keepdims=True)

@@ -15,6 +15,12 @@ _KERNEL = np.exp(-0.5 * ((_GRID[:, None] - _GRID) / _BANDWIDTH) ** 2)
 _KERNEL /= _KERNEL.sum(axis=1, keepdims=True)
 
 
+def whitening(theta: Array) -> Array:
+    """The symmetric inverse square root of the curves' covariance."""
+    _, values, axes = np.linalg.svd(theta - theta.mean(axis=0), full_matrices=False)
+    return axes.T / values @ axes * np.sqrt(len(theta))
+
+
 def turn(rotation: Array, skew: Array) -> Array:
     """exp(skew) @ rotation: the end of the geodesic in SO(K) that leaves `rotation` with velocity `skew`."""
     values, vectors = np.linalg.eigh(1j * skew)
@@ -36,8 +42,9 @@ def random_rotation(size: int, rng: np.random.Generator) -> Array:
 
 def _entropies(directions: Array, z: Array) -> Array:
     """Entropy, up to a constant, of centred `z` along each direction, from a smoothed histogram."""
-    spread = np.sqrt(np.vecdot(directions @ (z @ z.T / z.shape[1]), directions)) + 1e-12
-    place = (directions / spread[:, None] * ((_BINS - 1) / (2 * _REACH))) @ z
+    place = directions @ z
+    spread = np.sqrt(np.vecdot(place, place) / z.shape[1]) + 1e-12
+    place *= (_BINS - 1) / (2 * _REACH) / spread[:, None]
     place += _BINS / 2
     cells = np.clip(place, 0, _BINS - 1, out=place).astype(np.intp)
     cells += _BINS * np.arange(len(directions))[:, None]

@@ -10,7 +10,8 @@ from .checks import Array
 from .posterior import Posterior, apply, outer
 
 # Noise covariances that are multiples of one matrix to within this are fitted as if exactly so.
-_PROPORTIONAL = 0.02
+_PROPORTIONAL = 0.005
+_CORE_CURVES = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +23,9 @@ class Sample:
     x : ndarray, shape (n, K)
     noise : ndarray, shape (K, K) or (n, K, K)
     level : ndarray, shape (1,) or (n,)
-        The noise variance averaged over directions.
-    isotropic : ndarray of bool, shape (1,) or (n,)
-        Whether the noise is the same in every direction.
+        The noise variance in its quietest direction.
+    isotropic : bool
+        Whether each curve's noise is the same in every direction.
     log_background : ndarray, shape (n,)
         Log density under the background, a Cauchy law wider than the noise.
     width : ndarray, shape (1,) or (n,)
@@ -34,7 +35,7 @@ class Sample:
     x: Array
     noise: Array
     level: Array
-    isotropic: NDArray[np.bool]
+    isotropic: bool
     log_background: Array
     width: Array
 
@@ -50,10 +51,15 @@ class Sample:
             self.x[rows],
             noise,
             self.level[own],
-            self.isotropic[own],
+            self.isotropic,
             self.log_background[rows],
             self.width[own],
         )
+
+    def core(self, inlier: Array) -> Array:
+        """The curves that show structure best: no outliers, and not those much noisier than most."""
+        clear = (inlier >= min(0.5, np.median(inlier))) & (self.level <= 1.5 * np.median(self.level))
+        return self.x[clear if clear.sum() > self.x.shape[1] + 2 else slice(None)][:_CORE_CURVES]
 
     def background(self) -> Posterior:
         """Tweedie's formulae under the background: hardly any shrinkage, and less the further out."""
@@ -85,14 +91,15 @@ class Frame:
         size = theta.shape[1]
         inverse = np.linalg.inv(self.root)
         x, noise = (theta - self.centre) @ inverse.T, inverse @ noise @ inverse.T
-        level = np.atleast_1d(np.trace(noise, axis1=-2, axis2=-1)) / size
-        isotropic = np.abs(noise / level[:, None, None] - np.eye(size)).max(axis=(1, 2)) < _PROPORTIONAL
-        width = size + 2 + self.spread / level
+        variances = np.atleast_2d(np.linalg.eigvalsh(noise))
+        level = variances[:, 0].copy()
+        isotropic = bool(np.all(variances[:, -1] < (1 + _PROPORTIONAL) * level))
+        width = size + 2 + self.spread / variances.mean(axis=1)
         log_background = (
             lgamma((size + 1) / 2)
             - lgamma(0.5)
             + size / 2 * (log(2) - np.log(width))
-            - np.linalg.slogdet(noise)[1] / 2
+            - np.log(variances).sum(axis=1) / 2
             - (size + 1) / 2 * np.log1p(_distance(x, noise) / width)
         )
         return Sample(x, noise, level, isotropic, log_background, width)
@@ -106,11 +113,16 @@ def _distance(x: Array, noise: Array) -> Array:
     return np.sum(x * apply(np.linalg.inv(noise), x), axis=1)
 
 
-def with_background(log_density: Array, stray: float, sample: Sample) -> tuple[Array, float]:
-    """Each curve's probability of following the prior, and the log likelihood, if a share `stray` do not."""
+def with_background(log_density: Array, stray: float, sample: Sample) -> tuple[Array, Array]:
+    """Each curve's probability of following the prior, and its log likelihood, if a share `stray` do not."""
     own = log_density + np.log1p(-stray)
     total = np.logaddexp(own, sample.log_background + log(stray))
-    return np.exp(np.maximum(own - total, -200.0)), float(total.sum())
+    return np.exp(np.maximum(own - total, -200.0)), total
+
+
+def has_tails(inlier: Array) -> bool:
+    """Whether more curves are left to the background than a few outliers explain."""
+    return bool(len(inlier) - inlier.sum() > max(3.5, 0.002 * len(inlier)))
 
 
 def stray_share(inlier: Array) -> float:

@@ -21,6 +21,7 @@ _MODULES = {
     "KernelDensity": "kernel_score",
     "Marginals": "marginals",
     "MixtureFit": "mixture_fit",
+    "ObliqueFit": "oblique",
     "PointwiseScore": "kernel_score",
     "SplineScore": "spline_score",
     "Unshrunk": "posterior",

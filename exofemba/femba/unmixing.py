@@ -1,4 +1,4 @@
-"""The paper's ways of choosing the unmixing matrix W: whitening, FastICA, and jointly with the splines."""
+"""The paper's two searches for the unmixing matrix W: by FastICA, and jointly with the splines."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,19 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from .checks import Array
-from .rotation import search_rotations, turn
+from .rotation import search_rotations, turn, whitening
 from .spline_score import ScoreMatching
 
 _RESTARTS = 3
 _ROUNDS = 40
 _TOLERANCE = 2e-4
 _SEARCH_CURVES = 20_000
-
-
-def whitening(theta: Array) -> Array:
-    """The symmetric inverse square root of the curves' covariance."""
-    _, values, axes = np.linalg.svd(theta - theta.mean(axis=0), full_matrices=False)
-    return axes.T / values @ axes * np.sqrt(len(theta))
 
 
 def fast_ica(theta: Array, rng: np.random.Generator) -> Array:
