@@ -15,7 +15,7 @@ def to_bkjd(times: np.ndarray) -> np.ndarray:
     return np.where(times > 2.4e6, times - BKJD_ZERO, times)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Koi:
     """One row of the KOI table. `period` and `duration` are in days, `epoch` in BKJD."""
 

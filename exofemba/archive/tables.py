@@ -66,10 +66,11 @@ def read_input(path: FilePath, what: str) -> tuple[bytes, str]:
 
 
 def text_lines(raw: bytes, origin: str) -> list[str]:
-    text = raw.decode(json.detect_encoding(raw), errors="replace")
-    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
+    text = io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw), errors="replace")
+    lines = list(islice(text, _MAX_LINES + 1))
+    if len(lines) > _MAX_LINES:
         raise InputError(f"{origin} has more than the limit of {_MAX_LINES:,} lines")
-    return io.StringIO(text, newline=None).readlines()
+    return lines
 
 
 def astropy_format(raw: bytes) -> str | None:

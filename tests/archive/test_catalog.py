@@ -102,6 +102,7 @@ SAVED_AS = {
     "capitals in the header": lambda text: text.replace("koi_", "KOI ").replace("kepid", "KepID"),
     "a title": lambda text: 'My KOIs, by kepid\n"Saved in May",,\n\n' + text,
     "empty rows": lambda text: text.replace("\n", "\n,,,\n\n"),
+    "a title in Latin-1": lambda text: ("Plan\xe8tes\n" + text).encode("latin-1"),
     "Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "old Mac": lambda text: text.replace("\n", "\r"),
     "UTF-16": lambda text: text.encode("utf-16"),

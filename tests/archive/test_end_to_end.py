@@ -108,19 +108,25 @@ def assert_only_whole_files(services):
         assert path.read_bytes() == services.files[path.name].read_bytes()
 
 
+def hang_from(services, count):
+    """Leave requests unanswered from the count-th on, and give an event that is set when it comes."""
+    reached, last = threading.Event(), len(services.requests) + count
+    services.fault = lambda _: None if len(services.requests) < last else (reached.set() or "hang")
+    return reached
+
+
 def test_after_kill_9_at_random_moments(services, expected):
     rng = random.Random(0)
     for _ in range(6):
-        count, delay = len(services.requests) + rng.randint(1, 7), rng.uniform(0, 0.01)
-        reached = threading.Event()
-        services.fault = lambda _, count=count, reached=reached: (
-            len(services.requests) < count or reached.set()
-        )
-        with start("radii", *TARGETS, "--connections", 3) as process:
-            assert reached.wait(60)
-            time.sleep(delay)
+        reached = hang_from(services, rng.randint(2, 8))
+        with start("radii", *TARGETS, "--connections", 4) as process:
+            came = reached.wait(60)
+            time.sleep(rng.uniform(0, 0.003))  # the other connections are reading and writing
             process.kill()
+        assert came
         assert_only_whole_files(services)
+    assert 0 < len(list(cache_root().rglob("kplr*.fits"))) < FILES
+    services.fault = down()
     assert_same(exofemba.radii(TARGETS).table, expected)
 
 
