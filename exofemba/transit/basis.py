@@ -56,6 +56,15 @@ def exposed(x: Array, exposure: float) -> Array:
     return (integral(x + exposure / 2) - integral(x - exposure / 2)) / exposure
 
 
+def exposed_curve(coefficients: Array, x: Array, exposure: float) -> Array:
+    """One curve averaged over an exposure centred on each `x`."""
+    ends = np.stack([x + exposure / 2, x - exposure / 2])
+    area = np.sign(ends) * np.interp(
+        np.abs(ends) / _STEP, np.arange(len(_INTEGRAL)), _INTEGRAL @ coefficients
+    )
+    return (area[0] - area[1]) / exposure
+
+
 CELL_EDGES = np.sort(np.concatenate([KNOTS, (KNOTS[1:] + KNOTS[:-1]) / 2]))
 _CELL_AREAS = np.diff(integral(CELL_EDGES), axis=0)
 _CELL_MEANS = _CELL_AREAS / np.diff(CELL_EDGES)[:, None]

@@ -15,6 +15,8 @@ from exofemba.transit.shapes import library
 
 LONGEST_DURATION = 0.4
 """Periods. Longer transits would leave no baseline between them."""
+STRONG = 30.0
+"""Signal-to-noise at which a planet's own shape is worth searching with, and its ephemeris needs no grid."""
 _TABLE_ROWS = 256
 
 
@@ -94,6 +96,11 @@ class Fold:
     @property
     def depth(self) -> float:
         return float(basis.CENTRE @ self.template)
+
+    @property
+    def sparse(self) -> bool:
+        """Whether the stretches between transits are long enough to learn the noise from."""
+        return self.ephemeris.period - 2 * self.duration > 1.5 * self.series.order * self.series.exposure
 
     def _usable(self) -> Mask:
         """Transits with data inside and a baseline on both sides or, if there is none such, on one."""
@@ -213,16 +220,16 @@ class Fold:
             longest = min(3 * self.given_duration, LONGEST_DURATION * self.ephemeris.period)
             duration = float(np.clip(self.duration * np.exp(log_duration), self.given_duration / 3, longest))
             if abs(np.log(duration / self.duration)) > 0.02:
-                self._restart(centres, duration, self.depth)
+                self._restart(centres, duration, self.depth, library().typical)
                 return True
         if centres is not self.centres:
             self._move(centres)
             return True
         return changed
 
-    def _restart(self, centres: Array, duration: float, depth: float) -> None:
-        self.duration = duration
-        self.coefficients = self.template = depth * library().typical
+    def _restart(self, centres: Array, duration: float, depth: float, shape: Array) -> None:
+        self.duration = min(duration, LONGEST_DURATION * self.ephemeris.period)
+        self.coefficients = self.template = depth * shape
         self._move(centres)
 
     def _ordinary(self) -> Mask:
@@ -236,17 +243,38 @@ class Fold:
         scale = max(np.sort(z[self.usable])[int(0.7 * len(depths))] / 1.04, 1)
         return self.usable & ((z < 4.5 * scale) | (np.abs(self.fit.depths - median) < 0.1 * median))
 
-    def search(self, noise: Noise, residual: Array) -> search.Found:
-        """Look for the transits in `residual`, from which this planet's model has been taken, and move there."""
+    def search(self, noise: Noise, residual: Array) -> bool:
+        """Look for the transits in `residual`, from which this planet's model has been taken, and move there.
+
+        Return whether they were far from the ephemeris.
+        """
         alone = residual.copy()
         alone[self.model_rows] -= self.model
+        strong = self.fit.snr > STRONG
+        own = self.template / self.depth if strong else None
         weighted = noise.weigh(alone).values
-        found = search.search(noise, weighted, self.predicted, self.ephemeris.period, self.given_duration)
+        found = search.search(noise, weighted, self.predicted, self.ephemeris.period, self.duration, own)
         self.searched, self.lone = True, found.lone
-        centres = self.predicted + found.shifts * self.given_duration
-        if found.drifts or found.lone.any():
+        centres, far = self.predicted + found.shifts, found.drifts or bool(found.lone.any())
+        if (
+            far
+            or found.duration != self.duration
+            or np.abs(centres - self.centres).max() > 0.12 * self.duration
+        ):
             self.used = self.usable
-            self._restart(centres, self.given_duration, found.depth)
-        elif self.fit.snr < 25 or np.abs(centres - self.centres).max() > 1.5 * self.duration / search.STEPS:
+            self._restart(centres, found.duration, found.depth, found.shape)
+        elif not strong:
             self._move(centres)
-        return found
+        return far
+
+    def slack(self) -> Array:
+        """How wrong the model may be at `model_rows` without the data being at fault."""
+        edge = np.abs(self._windows.offset) > 0.3 * self.duration
+        return self.depth * (np.where(edge, 1.0, 0.25) if self.searched else np.full(len(edge), 4.0))
+
+    def vicinity(self) -> Indices:
+        """The cadences that a transit may touch, were its time and duration a little off."""
+        reach = min(0.8 * self.duration, 0.55 * self.duration + 0.03 * self.ephemeris.period)
+        return Windows.around(
+            self.series, self.series.observed, self.centres, reach + self.series.exposure / 2
+        ).rows

@@ -1,22 +1,20 @@
 """Measuring all of a star's planets together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from exofemba.errors import UnmeasurableError
 from exofemba.transit.basis import Array
 from exofemba.transit.curve import Ephemeris, TransitCurve
-from exofemba.transit.fold import Fold, Windows
+from exofemba.transit.fold import Fold
 from exofemba.transit.noise import NOISE_FLOOR, Noise, Weighted, fit_filter
 from exofemba.transit.outliers import find_outliers
-from exofemba.transit.series import Indices, Series, regular_series
+from exofemba.transit.series import Indices, Mask, Series, regular_series
 from exofemba.transit.summary import summarise
 
 MOST_ROUNDS = 8
 """After the last search. Most stars settle in two."""
-MODEL_SLACK = 0.25
-"""Depths. Near a transit, a point must be off by this much more before it counts as an outlier."""
 
 
 class _Star:
@@ -25,13 +23,7 @@ class _Star:
     def __init__(self, series: Series, folds: dict[int, Fold]) -> None:
         self.series, self.folds = series, folds
         self.failures: dict[int, str] = {}
-        clear = series.observed.copy()
-        for fold in folds.values():
-            clear[
-                Windows.around(series, clear, fold.centres, 0.55 * fold.duration + series.exposure / 2).rows
-            ] = False
-        if clear.sum() < 0.2 * series.observed.sum():
-            clear = series.observed
+        clear = self._away_from(folds.values(), series.observed, 0.2)
         level = series.sums(series.flux * clear) / np.maximum(series.sums(clear * 1.0), 1)
         flux = series.flux - series.spread(level)
         self.noise = Noise(series, fit_filter(series, flux, clear), series.observed, np.ones(len(level)))
@@ -41,6 +33,16 @@ class _Star:
         weight = self.noise.diagonal / max(1.4826 * float(np.median(np.abs(sample))), NOISE_FLOOR) ** 2
         self.noise.weight *= weight
         self.weighted.values[:] *= weight
+
+    @staticmethod
+    def _away_from(folds: Iterable[Fold], valid: Mask, least: float) -> Mask:
+        """`valid` less the transits of each planet in turn, so long as a share `least` of it remains."""
+        needed = least * valid.sum()
+        for fold in folds:
+            clear = valid.copy()
+            clear[fold.vicinity()] = False
+            valid = clear if clear.sum() > needed else valid
+        return valid
 
     def residual(self) -> Array:
         residual = self.series.flux.copy()
@@ -57,14 +59,16 @@ class _Star:
             noise = Noise(series, noise.taps, series.observed, noise.weight)
         residual, slack = self.residual(), np.zeros(len(series.time))
         for fold in self.folds.values():
-            slack[fold.model_rows] += MODEL_SLACK * fold.depth
+            slack[fold.model_rows] += fold.slack()
         weighted: Weighted = noise.weigh(residual)
         noise.calibrate(weighted)
         bad = find_outliers(noise, weighted, slack)
         keep, taps = noise.keep & ~bad, noise.taps
         if afresh:
             bridged = ~noise.keep & np.roll(keep, 1) & np.roll(keep, -1)
-            taps = fit_filter(series, weighted.filled, keep | bridged)
+            # The noise model must not learn what the model of a deep transit gets wrong.
+            deep = (f for f in self.folds.values() if f.depth**2 * np.median(noise.weight) > 1 and f.sparse)
+            taps = fit_filter(series, weighted.filled, self._away_from(deep, keep | bridged, 0.5))
         if afresh or bad.any():
             noise = Noise(series, taps, keep, noise.weight)
             weighted = noise.weigh(residual)
@@ -85,8 +89,7 @@ class _Star:
     def search(self, folds: list[Fold]) -> Fold | None:
         """Search for planets in turn, strongest first, and stop at one that is far from its ephemeris."""
         for fold in sorted(folds, key=lambda fold: -fold.fit.snr):
-            found = fold.search(self.noise, self.residual())
-            if found.drifts or found.lone.any():
+            if fold.search(self.noise, self.residual()):
                 return fold
         return None
 

@@ -6,7 +6,7 @@ where the first found the posterior.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from exofemba.transit.host import Host
 
 POPULATION = AmplitudeLaw(slopes=(1.5, 1.5), breaks=(15.0,))
 """Signal-to-noise before the detection cut. The slope is that of the Kepler candidates between 10 and 40."""
+RELATIVE_LOSS = 0.75
+"""Added to the slopes. A plain posterior mean is right on average in ppm, and so too deep on average in per cent.
+Weighting errors by this power of the depth makes the relative error of the radius average to zero instead."""
 FLAT_IN_LOG = AmplitudeLaw(slopes=(1.0,))
 
 ORBIT_SCATTER = np.array([0.04, 0.15, 0.45])
@@ -36,7 +39,8 @@ _SOLAR_ORBIT = 4.2083
 
 def learn_population(curves: Sequence[TransitCurve]) -> AmplitudeLaw:
     """Let the curves tilt the population's law, by so little that no list moves a depth by 0.3 sigma."""
-    return POPULATION.updated(np.array([c.snr for c in curves]), window=(7.5, 40), spread=0.6, limit=1.0)
+    law = POPULATION.updated(np.array([c.snr for c in curves]), window=(7.5, 40), spread=0.6, limit=1.0)
+    return replace(law, slopes=tuple(slope + RELATIVE_LOSS for slope in law.slopes))
 
 
 @dataclass(frozen=True)

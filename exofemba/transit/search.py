@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exofemba.transit import basis
 from exofemba.transit.basis import Array
 from exofemba.transit.compiled import kernel
+from exofemba.transit.correlation import LONGEST, STEPS, Bins
 from exofemba.transit.noise import Noise
 from exofemba.transit.series import Indices, Mask
 from exofemba.transit.shapes import library
 
-STEPS = 12
-"""Trial shifts for each duration."""
 FARTHEST = 6.0
 """Durations."""
 BLOCKS = 64
@@ -20,55 +18,21 @@ EPHEMERIS_ERROR = 0.25
 """Durations: the prior width of the ephemeris's error at each end of the data."""
 DRIFT_EVIDENCE = 7.0
 """The log Bayes factor over a strict period that a drift must reach."""
+STRETCHES = (0.55, 0.7, 0.85, 1.16, 1.33, LONGEST)
+"""Other durations to try. On a variable star a long transit shows by its edges, and a fit can settle on just one."""
 _TURNS = np.array([0.03, 0.22, 0.5, 0.22, 0.03])
 _FASTEST = 7
 
 
-@kernel
-def _histogram(
-    time: Array, values: Array, keep: Mask, stretch: Indices, weight: Array,
-    first: Indices, last: Indices, origins: Array, row: Indices, width: float, out: Array,
-) -> None:  # fmt: skip
-    for j in range(len(origins)):
-        for t in range(first[j], last[j]):
-            if keep[t]:
-                column = min(int((time[t] - origins[j]) / width), out.shape[2] - 1)
-                out[0, row[j], column] += values[t]
-                out[1, row[j], column] += weight[stretch[t]]
-
-
-def _gain(noise: Noise, exposure: float) -> float:
-    """The share of a typical transit's power that the whitening filter passes."""
-    cadences = np.arange(-int(0.5 / exposure) - 2, int(0.5 / exposure) + 2)
-    sampled = [
-        basis.exposed((cadences + phase) * exposure, exposure) @ library().typical for phase in (0, 0.5)
-    ]
-    return float(sum(np.sum(np.convolve(x, noise.taps) ** 2) for x in sampled) / np.sum(np.square(sampled)))
-
-
-def correlate(
-    noise: Noise, values: Array, centres: Array, row: Indices, duration: float, reach: int
-) -> tuple[Array, Array]:
-    """Slide a typical transit past each of `centres`, by up to `reach` steps each way, and sum into `row`.
-
-    Returns its product with the weighted flux `values`, and its information, which is slightly high beside gaps.
-    """
-    series, width = noise.series, duration / STEPS
-    exposure = series.exposure / duration
-    half = int((0.5 + exposure / 2) * STEPS + 0.5)
-    template = basis.exposed(np.arange(-half, half + 1) / STEPS, exposure) @ library().typical
-    columns = 2 * (reach + half) + 1
-    origins = centres - columns * width / 2
-    first, last = np.searchsorted(series.time, [origins, origins + columns * width])
-    sums = np.zeros((2, row.max() + 1, columns))
-    _histogram(
-        series.time, values, noise.keep, series.stretch, noise.weight, first, last, origins, row, width, sums
-    )
-    windows = np.lib.stride_tricks.sliding_window_view(sums, len(template), axis=2)
-    gain = _gain(noise, exposure)
-    return -np.einsum("ijk,k->ij", windows[0], template), np.einsum(
-        "ijk,k->ij", windows[1], gain * template**2
-    )
+@dataclass(frozen=True)
+class Found:
+    shifts: Array
+    """Days, for each transit."""
+    shape: Array
+    duration: float
+    depth: float
+    drifts: bool
+    lone: Mask
 
 
 @kernel
@@ -116,74 +80,87 @@ def _drift_path(log_likelihood: Array) -> Array:
     return posterior @ column / posterior.sum(axis=1)
 
 
-def _straight(log_likelihood: Array, position: Array) -> tuple[float, Array]:
-    """The log evidence for a strict period, and the posterior mean shift in steps at each end of the data."""
-    reach = log_likelihood.shape[1] // 2
-    trial = np.arange(-min(reach, 8), min(reach, 8) + 1)
+def _straight(bins: Bins, position: Array, own: Array | None) -> tuple[float, Array, Array, float, float]:
+    """The best strictly periodic transit: log evidence, shift in steps at each end of the data, shape, stretch, depth."""
+    starts = np.arange(0, len(position), 4 if len(position) > 16 else 1)
+    position = np.add.reduceat(position, starts) / np.diff(starts, append=len(position))
+    bins = bins.merged(starts, min(bins.reach, 8))
+    trial = np.arange(-bins.reach, bins.reach + 1)
     ends = np.stack([np.repeat(trial, len(trial)), np.tile(trial, len(trial))])
-    columns = np.rint(np.column_stack([1 - position, position]) @ ends).astype(int) + reach
-    prior = np.exp(-0.5 * (ends**2).sum(axis=0) / (EPHEMERIS_ERROR * STEPS) ** 2)
-    total = np.take_along_axis(log_likelihood, columns, axis=1).sum(axis=0) + np.log(prior / prior.sum())
-    posterior = np.exp(total - total.max())
-    return float(total.max() + np.log(posterior.sum())), ends @ posterior / posterior.sum()
+    cells = np.rint(np.column_stack([1 - position, position]) @ ends).astype(int) + bins.reach
+    cells += len(trial) * np.arange(len(position))[:, None]
+    log_prior = -0.5 * (ends**2).sum(axis=0) / (EPHEMERIS_ERROR * STEPS) ** 2
+    log_prior -= np.log(np.exp(log_prior).sum())
+
+    def fit(shape: Array, stretch: float) -> tuple[float, Array, Array, float, float]:
+        product, weight = (values.take(cells).sum(axis=0) for values in bins.correlate(shape, stretch))
+        total = np.maximum(product, 0) ** 2 / weight / 2 + log_prior
+        posterior, best = np.exp(total - total.max()), total.argmax()
+        evidence = total[best] + np.log(posterior.sum()) - 4 * (stretch != 1)
+        depth = max(product[best] / weight[best], weight[best] ** -0.5)
+        return evidence, ends @ posterior / posterior.sum(), shape, stretch, depth
+
+    fits = [fit(library().typical, 1.0)]
+    if fits[0][0] > 20:
+        fits += [fit(library().typical, stretch) for stretch in STRETCHES] + (
+            [] if own is None else [fit(own, 1.0)]
+        )
+    return max(fits, key=lambda found: found[0])
 
 
-@dataclass(frozen=True)
-class Found:
-    shifts: Array
-    """Durations, for each transit."""
-    drifts: bool
-    lone: Mask
-    depth: float
+def _find_drift(product: Array, weight: Array, depth: float, periodic: float) -> tuple[Array, float] | None:
+    """The column in each block and the depth of a drifting transit, if there is one."""
+    information = weight.sum(axis=0).max()
+    product, weight = product[:, ::2], weight[:, ::2]
+
+    def log_likelihood(depth: float, sign: int = 1) -> Array:
+        # No one block may count for much more than a transit would: an artefact must not steer the path.
+        return (
+            depth * np.minimum(sign * product, 2 * depth * weight + 3 * np.sqrt(weight))
+            - depth**2 * weight / 2
+        )
+
+    # A smeared fold understates the depth, so the drift is tried with one that would be worth finding.
+    depth = max(depth, 11 / np.sqrt(information))
+    evidence, cost = _drift(log_likelihood(depth))[0] - DRIFT_EVIDENCE, depth**2 * information / 2
+    if evidence < 1.05 * max(periodic, 0):
+        return None
+    # A path can also ride the troughs of a pulsation, but then its crests offer as good a one.
+    if evidence + cost < 1.25 * (_drift(log_likelihood(depth, -1))[0] + cost):
+        return None
+    for _ in range(2):
+        path = _drift_path(log_likelihood(depth))
+        at = (np.arange(len(path)), np.rint(path).astype(int))
+        depth = max(product[at].sum() / weight[at].sum(), depth / 2)
+    return 2 * path, depth
 
 
 def search(
-    noise: Noise,
-    values: Array,
-    centres: Array,
-    period: float,
-    duration: float,
+    noise: Noise, values: Array, centres: Array, period: float, duration: float, own: Array | None
 ) -> Found:
-    """Find the transits near `centres`."""
+    """Find the transits near `centres`, with a typical shape or with the planet's `own`."""
     reach = 2 * max(int(min(FARTHEST, 0.5 * period / duration - 0.5) * STEPS / 2), 2)
     number = np.rint((centres - centres[0]) / period).astype(np.int64)
-    per_block = number[-1] // BLOCKS + 1
-    block = number // per_block
-    product, weight = correlate(noise, values, centres, block, duration, reach)
-    information = float(weight.sum(axis=0).max())
-    weight += 1e-12 * information
-    along = number / max(number[-1], 1)
-    position = np.minimum((np.arange(len(product)) * per_block + (per_block - 1) / 2) / max(number[-1], 1), 1)
+    per_block, last = number[-1] // BLOCKS + 1, max(number[-1], 1)
+    bins = Bins.around(noise, values, centres, number // per_block, duration, reach)
+    position = np.minimum((np.arange(bins.sums.shape[1]) * per_block + (per_block - 1) / 2) / last, 1)
 
-    def log_likelihood(depth: float) -> Array:
-        # No one block may count for much more than a transit would: an artefact must not steer the path.
-        return depth * np.minimum(product, 2 * depth * weight + 3 * np.sqrt(weight)) - depth**2 * weight / 2
-
-    def depth_along(columns: Array) -> float:
-        at = (np.arange(len(product)), np.rint(columns).astype(int))
-        return max(float(product[at].sum() / weight[at].sum()), 1 / np.sqrt(information))
-
-    folded = product.sum(axis=0)[reach - 2 : reach + 3].max() / information
-    ends = _straight(log_likelihood(max(folded, 4 / np.sqrt(information))), position)[1]
-    shifts = (ends[0] + along * (ends[1] - ends[0])) / STEPS
-    depth = depth_along(reach + ends[0] + position * (ends[1] - ends[0]))
-    # A smeared fold understates the depth, so a drift is tried with one that would be worth finding.
-    periodic = _straight(log_likelihood(depth), position)[0]
-    trial = log_likelihood(max(depth, 11 / np.sqrt(information)))
-    drifts = len(centres) > 2 and _drift(trial[:, ::2])[0] > max(periodic, 0) * 1.05 + DRIFT_EVIDENCE
-    if drifts:
-        depth = depth_along(2 * _drift_path(trial[:, ::2]))
-        path = 2 * _drift_path(log_likelihood(depth)[:, ::2])
-        depth, shifts = depth_along(path), (np.interp(along, position, path) - reach) / STEPS
+    periodic, ends, shape, stretch, depth = _straight(bins, position, own)
+    shifts = ends[0] + number / last * (ends[1] - ends[0])
+    product, weight = bins.correlate(library().typical)
+    drift = _find_drift(product, weight, depth, periodic) if len(centres) > 2 else None
+    if drift:
+        shifts, depth = np.interp(number / last, position, drift[0]) - reach, drift[1]
+        shape, stretch = library().typical, 1.0
 
     lone = np.zeros(len(centres), dtype=bool)
-    if depth**2 * information / len(centres) > 5**2:
+    if depth**2 * weight.sum(axis=0).max() / len(centres) > 5**2:
         if per_block > 1:
-            product, weight = correlate(noise, values, centres, number, duration, reach)
-            weight += 1e-12 * information
-        lone, columns = _lone_shifts(product[number], weight[number], depth, shifts * STEPS + reach)
-        shifts = np.where(lone, (columns - reach) / STEPS, shifts)
-    return Found(shifts, drifts, lone, depth)
+            bins = Bins.around(noise, values, centres, number, duration, reach)
+        product, weight = bins.correlate(shape, stretch)
+        lone, columns = _lone_shifts(product[number], weight[number], depth, shifts + reach)
+        shifts = np.where(lone, columns - reach, shifts)
+    return Found(shifts * duration / STEPS, shape, stretch * duration, float(depth), drift is not None, lone)
 
 
 def _lone_shifts(product: Array, weight: Array, depth: float, expected: Array) -> tuple[Mask, Indices]:
@@ -197,4 +174,4 @@ def _lone_shifts(product: Array, weight: Array, depth: float, expected: Array) -
     vacated = (product[row, here] < 0.7 * depth * weight[row, here]) & (
         weight[row, here] > weight[row, best] / 2
     )
-    return (gain > 14 + 0.1 * signal) & usual & vacated & (np.abs(best - here) > 1), best
+    return (gain > 14 + 0.1 * signal) & usual & vacated & (np.abs(best - here) > 2), best

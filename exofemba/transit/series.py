@@ -67,7 +67,7 @@ def regular_series(
     cadence *= max(1, int(min(durations) / CADENCES_PER_TRANSIT / cadence))
     if exposure.min() < 0.6 * cadence:
         time, flux, quarter = _binned(time, flux, quarter, exposure, cadence)
-    order = int(np.clip(8 * max(durations) / cadence, 48, 128))
+    order = int(np.clip(12 * max(durations) / cadence, 64, 128))
 
     steps = np.maximum(np.rint(np.diff(time, append=time[-1:]) / cadence), 1).astype(np.int64)
     ends = np.append(

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from exofemba.transit import search, vetting
+from exofemba.transit import vetting
 from exofemba.transit.basis import Array
+from exofemba.transit.correlation import STEPS, Bins
 from exofemba.transit.curve import POINTS, TRANSITS, TransitCurve
 from exofemba.transit.fold import Fold, Windows
 from exofemba.transit.noise import Noise, Weighted
@@ -25,34 +26,31 @@ def _scan_phases(fold: Fold, noise: Noise, weighted: Weighted) -> tuple[Array, A
         )
     else:
         centres, half = np.array([fold.series.time[0] + span / 2]), span / 2
-    step = fold.duration / search.STEPS
+    step, shape = fold.duration / STEPS, fold.template / fold.depth
+
+    def folded(centres: Array, reach: int) -> tuple[Array, Array]:
+        row = np.zeros(len(centres), dtype=np.int64)
+        product, weight = Bins.around(noise, weighted.values, centres, row, fold.duration, reach).correlate(
+            shape
+        )
+        return product[0], weight[0]
+
     reach = int(np.clip(half / step, 0, 50_000))
-    first = np.zeros(len(centres), dtype=np.int64)
-    product, weight = (
-        a[0] for a in search.correlate(noise, weighted.values, centres, first, fold.duration, reach)
-    )
-    on_transit = search.correlate(
-        noise, weighted.values, fold.centres[fold.used], first[: fold.used.sum()], fold.duration, 0
-    )
-    weight = (
-        weight
-        * (library().typical @ fold.fit.information @ library().typical)
-        / max(on_transit[1][0, 0], 1e-300)
-    )
+    product, weight = folded(centres, reach)
+    weight *= shape @ fold.fit.information @ shape / folded(fold.centres[fold.used], 0)[1][0]
     phase = (centres[0] - fold.centres[0] + np.arange(-reach, reach + 1) * step) / period % 1
-    seen = (weight > 0.3 * np.median(weight[weight > 0])) if weight.any() else weight > 0
+    seen = weight > max(0.15 * weight.max(), 1)
     seen &= np.minimum(phase, 1 - phase) * period > 1.2 * fold.duration
     return phase[seen], product[seen] / weight[seen], weight[seen]
 
 
-def _null_variance(z: Array) -> float:
-    """How much the noise model understates a depth's variance, judged where there is no transit."""
-    trials = len(z) / search.STEPS * 1.5
-    if trials < 1:
-        return 1.0
+def _null_scatter(z: Array) -> tuple[float, int]:
+    """The variance of the depths fitted where there is no transit, over the noise model's, and how many count."""
+    trials = int(len(z) / STEPS * 1.5)
+    if not trials:
+        return 1.0, 0
     size = np.abs(z)
-    clipped = np.minimum(size, 3.5 * max(1.4826 * np.median(size), 1))
-    return float((MODEL_WORTH + trials * np.mean(clipped**2)) / (MODEL_WORTH + trials))
+    return float(np.mean(np.minimum(size, 3.5 * max(1.4826 * np.median(size), 1)) ** 2)), trials
 
 
 def _blend(prior: float, scatter: float, freedom: int) -> float:
@@ -65,7 +63,7 @@ def _blend(prior: float, scatter: float, freedom: int) -> float:
     )
 
 
-def _sandwich(fold: Fold, null_variance: float) -> tuple[Array, Array, float]:
+def _sandwich(fold: Fold, null: tuple[float, int]) -> tuple[Array, Array, float]:
     """The normal equations rescaled to the scatter of the transits' residual terms, and the depth's scale.
 
     A full sandwich estimate is noise with a few dozen transits, so it is pooled into two scales: one for the depth,
@@ -79,7 +77,9 @@ def _sandwich(fold: Fold, null_variance: float) -> tuple[Array, Array, float]:
     terms = terms - terms.mean(axis=0)
     unbias = (repeats + 1) / max(repeats, 1)
     expected = max(np.trace(shapes.T @ fit.information @ shapes), 1e-300)
-    depth_scale = _blend(null_variance, unbias * np.sum((terms @ depth) ** 2), repeats)
+    depth_scale = _blend(_blend(1.0, *null), unbias * np.sum((terms @ depth) ** 2), repeats)
+    # Variability in step with the orbit repeats with the transits, so only the other phases can show it.
+    depth_scale = max(depth_scale, _blend(0.0, *null))
     shape_scale = _blend(1.0, unbias * np.sum((terms @ shapes) ** 2) / expected, 2 * repeats)
     extra = 1 / depth_scale - 1 / shape_scale
     score = fit.score / shape_scale + extra * (depth @ fit.score) * dual
@@ -89,8 +89,9 @@ def _sandwich(fold: Fold, null_variance: float) -> tuple[Array, Array, float]:
 def summarise(fold: Fold, noise: Noise, weighted: Weighted) -> TransitCurve:
     series, fit, period = fold.series, fold.fit, fold.ephemeris.period
     phases, dips, weights = _scan_phases(fold, noise, weighted)
-    null_variance = _null_variance(dips * np.sqrt(weights))
-    score, information, depth_scale = _sandwich(fold, null_variance)
+    null = _null_scatter(dips * np.sqrt(weights))
+    null_variance = _blend(1.0, *null)
+    score, information, depth_scale = _sandwich(fold, null)
     # Times fitted to noise deepen a transit. Integrating over them instead takes this much back.
     alignment = float(np.clip(1 - fit.freedom / (2 * max(fit.snr, 3) ** 2), 0.7, 1.1))
 
