@@ -14,7 +14,7 @@ FilePath = str | os.PathLike[str]
 SUFFIXES = (".ecsv", ".csv", ".fits", ".vot", ".xml", ".mrt", ".tex")
 REPORT_PAGE = "index.html"
 SIGNATURE = "Written by exofemba"
-"""Near the start of every file but a CSV table, in a place that is lost when another program saves it anew."""
+"""Near the start of every file but a CSV table, where it is lost if another program saves it anew."""
 
 
 def check_output(

@@ -14,8 +14,6 @@ from exofemba.columns import COLUMNS, FLAGS
 from exofemba.formats.sheet import SIGNED, TITLE, Field, Sheet
 from exofemba.table import decimals
 
-FORMULA_STARTS = ("=", "+", "-", "@")
-
 _VOTABLE_TYPES = {int: 'datatype="long"', float: 'datatype="double"'}
 _RULE = "-" * 80
 
@@ -32,9 +30,13 @@ def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
+def like_formula(text: str) -> bool:
+    return text.lstrip("'").startswith(("=", "+", "-", "@"))
+
+
 def _inert(text: str) -> str:
     """Spreadsheets run a cell that starts like a formula, quoted or not, unless an apostrophe leads."""
-    return _quoted("'" + text if text.lstrip("'").startswith(FORMULA_STARTS) else text)
+    return _quoted("'" + text if like_formula(text) else text)
 
 
 def ecsv(sheet: Sheet) -> bytes:
@@ -64,7 +66,8 @@ def _votable_field(field: Field) -> str:
     else:
         kind = _VOTABLE_TYPES[field.kind]
     unit = f' unit="{escape(field.cds_unit)}"' if field.cds_unit else ""
-    return f'<FIELD name="{field.name}" {kind}{unit}><DESCRIPTION>{escape(field.description)}</DESCRIPTION></FIELD>'
+    description = f"<DESCRIPTION>{escape(field.description)}</DESCRIPTION>"
+    return f'<FIELD name="{field.name}" {kind}{unit}>{description}</FIELD>'
 
 
 def votable(sheet: Sheet) -> bytes:

@@ -1,0 +1,1 @@
+"""Pictures of results: `exofemba.report.plots` for matplotlib, and `Result.report` for a browser."""

@@ -1,0 +1,168 @@
+"""A measured transit as the objects that astronomers work with: light curves, tables and plots."""
+
+import warnings
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from astropy import units as u
+from astropy.table import QTable
+
+from exofemba.errors import InputError
+from exofemba.table import PPM
+from exofemba.transit import basis
+from exofemba.transit.basis import Array
+from exofemba.transit.curve import TransitCurve
+
+if TYPE_CHECKING:
+    from astropy.time import Time
+    from lightkurve import FoldedLightCurve, LightCurve
+    from matplotlib.axes import Axes
+
+
+def import_lightkurve() -> ModuleType:
+    """It takes seconds to import, and warns of a part that we do not use."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*tpfmodel submodule")
+        import lightkurve
+    return lightkurve
+
+
+def profile(design: Array, coefficients: Array, covariance: Array) -> tuple[Array, Array]:
+    """Flux less 1, and its 1-sigma error, at the times for which `design` holds the basis."""
+    return -design @ coefficients, np.sqrt(np.maximum(np.vecdot(design @ covariance, design), 0))
+
+
+class TransitViews:
+    """What a curve from `transit_curve` and a KOI of a `Result` have in common."""
+
+    name: str
+
+    @property
+    def measured(self) -> TransitCurve:
+        raise NotImplementedError
+
+    @property
+    def share(self) -> float:
+        """The host's share of the light. Every loss of flux is divided by it."""
+        return 1.0
+
+    @property
+    def smoothed_fit(self) -> tuple[Array, Array]:
+        """The smoothed curve's spline coefficients, and their noise covariance."""
+        return self.measured.coefficients / self.share, self.measured.noise_covariance / self.share**2
+
+    @property
+    def shrunk_fit(self) -> tuple[Array, Array] | None:
+        """The shrunk curve's spline coefficients and their covariance, once there is one."""
+        return None
+
+    def points(self) -> tuple[Array, Array, np.ndarray]:
+        """Days from mid-transit, flux less 1, and the row in `transit_table`, of the used transits' cadences."""
+        transits, points = self.measured.transits, self.measured.points
+        owner = np.repeat(np.arange(len(transits)), transits["points"])
+        used = transits["used"][owner]
+        return (
+            points["offset"][used].astype(float),
+            points["flux"][used] / np.float64(self.share),
+            owner[used],
+        )
+
+    def detrended(self) -> "LightCurve":
+        """The cadences within 1.5 durations of each transit used, less stellar variability and other planets."""
+        lightkurve = import_lightkurve()
+        offset, flux, owner = self.points()
+        transits = self.measured.transits[owner]
+        return lightkurve.LightCurve(
+            {"transit": transits["number"]},
+            time=self._time(transits["centre"] + offset),
+            flux=1 + flux,
+            flux_err=np.full(len(flux), self.measured.noise / self.share),
+            meta={"LABEL": self.name, "NORMALIZED": True},
+        )
+
+    def folded(self) -> "FoldedLightCurve":
+        """`detrended`, folded on the measured transit times. Its time is in days from mid-transit."""
+        curve, light = self.measured, self.detrended()
+        original = light.time
+        light.time = self._time(curve.epoch + light["transit"].value * curve.period + self.points()[0])
+        light["observed"] = original
+        folded = light.fold(curve.period * u.day, self._time(curve.epoch))
+        folded["time_original"] = folded["observed"]
+        del folded["observed"]
+        return folded
+
+    def transit_table(self) -> QTable:
+        """Each transit's own depth and time.
+
+        Returns
+        -------
+        QTable
+            ``number`` counts periods from the epoch. ``time`` is in the light curve's format, and ``o_minus_c``
+            is its lag behind the straight line. ``used`` is false for a transit left out of the fold.
+        """
+        curve, transits = self.measured, self.measured.transits
+        late = transits["time"] - curve.epoch - transits["number"] * curve.period
+        table = QTable(
+            {
+                "number": transits["number"],
+                "time": transits["time"] * u.day,
+                "time_err": (transits["time_err"].astype(float) * u.day).to(u.min),
+                "o_minus_c": (late * u.day).to(u.min),
+                "depth": 1e6 / self.share * transits["depth"].astype(float) * PPM,
+                "depth_err": 1e6 / self.share * transits["depth_err"].astype(float) * PPM,
+                "quarter": transits["quarter"],
+                "used": transits["used"],
+            },
+            meta={"name": self.name, "time_format": curve.time_format},
+        )
+        for name in ("time", "time_err", "o_minus_c", "depth", "depth_err"):
+            table[name].info.format = ".5f" if name == "time" else ".1f"
+        return table
+
+    def smoothed(self, time: u.Quantity | None = None, *, exposed: bool = False) -> QTable:
+        """The smoothed, unshrunk curve.
+
+        Parameters
+        ----------
+        time : Quantity, optional
+            Times from mid-transit. By default, 401 within a duration of it.
+        exposed : bool
+            Average the curve over an exposure, as the data are.
+
+        Returns
+        -------
+        QTable
+            ``time``, ``flux`` and ``flux_err``, the half-width of the 1-sigma band.
+        """
+        return self._sampled(self.smoothed_fit, time, exposed)
+
+    def plot(self, kind: str = "fold", ax: "Axes | None" = None) -> "Axes":
+        """Draw ``"fold"``, ``"residuals"``, ``"depths"``, ``"timing"`` or ``"odd_even"``, and return the axes."""
+        from exofemba.report import plots
+
+        return plots.choose(plots.OF_TRANSIT, kind)(self, ax)
+
+    def plot_all(self) -> "dict[str, Axes]":
+        """Draw every kind of `plot` in one figure."""
+        from exofemba.report import plots
+
+        return plots.overview(self)
+
+    def _sampled(self, fit: tuple[Array, Array], time: u.Quantity | None, exposed: bool) -> QTable:
+        curve = self.measured
+        if time is None:
+            time = (np.linspace(-1, 1, 401) * curve.duration * u.day).to(u.hour)
+        try:
+            x = np.ravel(time.to_value(u.day)) / curve.duration
+        except (AttributeError, u.UnitsError):
+            raise InputError("times from mid-transit need a unit, as in [-1, 0, 1] * u.hour") from None
+        design = basis.exposed(x, curve.exposure / curve.duration) if exposed else basis.evaluate(x)
+        flux, error = profile(design, *fit)
+        return QTable({"time": time.ravel(), "flux": 1 + flux, "flux_err": error}, meta={"name": self.name})
+
+    def _time(self, days: Any) -> "Time":
+        from astropy.time import Time
+
+        form, _, scale = self.measured.time_format.partition(" ")
+        return Time(days, format=form or "jd", scale=scale or "tdb")
