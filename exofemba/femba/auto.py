@@ -95,7 +95,7 @@ def _candidates(sample: Sample, rng: np.random.Generator) -> dict[str, tuple[Fit
 
 
 def _contenders(found: dict[str, tuple[Fit, float]], sample: Sample) -> dict[str, Fit | None]:
-    """The candidates not far behind the likeliest. No one curve counts for much: an outlier adds little risk."""
+    """The candidates not far behind the likeliest. An outlier adds little risk, so it counts little."""
     likeliest = max(found.values(), key=lambda pair: pair[1])[0]
 
     def log_likelihood(fit: Fit) -> Array:

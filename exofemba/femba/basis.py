@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,8 @@ from .checks import Array, covariance, finite
 from .posterior import outer
 
 Kernel = Callable[[Array, Array], ArrayLike]
-Grids = ArrayLike | Sequence[ArrayLike]
+# One array, or one per curve, whose lengths may differ.
+Ragged = ArrayLike | Sequence[Any]
 
 _MOST_FUNCTIONS = 2000
 _MOST_KERNEL_POINTS = 100_000
@@ -84,7 +86,7 @@ class SplineBasis:
             raise ValueError(f"theta must have {self.size} columns; got shape {theta.shape}")
         return theta @ self(t).T
 
-    def project(self, t: Grids, values: ArrayLike | Sequence[ArrayLike]) -> Array:
+    def project(self, t: Ragged, values: Ragged) -> Array:
         """Least-squares coefficients of sampled curves.
 
         Parameters
@@ -106,7 +108,7 @@ class SplineBasis:
             [self._project(*pair, f" of curve {i}") for i, pair in enumerate(zip(grids, rows, strict=True))]
         )
 
-    def noise_cov(self, t: Grids, kernel: Kernel | None = None, *, error_var: ArrayLike = 0.0) -> Array:
+    def noise_cov(self, t: Ragged, kernel: Kernel | None = None, *, error_var: ArrayLike = 0.0) -> Array:
         """Covariance of the noise in the coefficients that `project` gives.
 
         Parameters
@@ -138,7 +140,7 @@ class SplineBasis:
                 noise += solver[:, rows] @ np.broadcast_to(block, (len(rows), len(points))) @ solver.T
         return covariance(noise, "the noise covariance", self.size, singular=True)
 
-    def _project(self, t: Grids, values: ArrayLike | Sequence[ArrayLike], which: str) -> Array:
+    def _project(self, t: Ragged, values: Ragged, which: str) -> Array:
         solver, values = self._solver(t, which), finite(values, f"values{which}")
         if values.shape[-1:] != solver.shape[1:]:
             raise ValueError(
@@ -146,7 +148,7 @@ class SplineBasis:
             )
         return values @ solver.T
 
-    def _solver(self, t: Grids, which: str) -> Array:
+    def _solver(self, t: Ragged, which: str) -> Array:
         """The (K, T) matrix that turns values into coefficients."""
         left, singular, right = np.linalg.svd(self(t), full_matrices=False)
         if len(singular) < self.size or singular[-1] < 1e-7 * singular[0]:
@@ -157,16 +159,14 @@ class SplineBasis:
         return right.T / singular @ left.T
 
 
-def _per_curve(t: Grids) -> bool:
+def _per_curve(t: Ragged) -> bool:
     try:
         return np.ndim(next(iter(t))) > 0  # type: ignore[arg-type]
     except (TypeError, StopIteration):
         return False
 
 
-def noise_from_repeats(
-    repeats: ArrayLike | Sequence[ArrayLike], *, pooled: bool = True
-) -> tuple[Array, Array]:
+def noise_from_repeats(repeats: Ragged, *, pooled: bool = True) -> tuple[Array, Array]:
     """Average repeated measurements of each curve, and estimate the noise of those averages.
 
     Measurement error is part of the scatter between repeats, and so is already included.

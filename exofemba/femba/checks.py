@@ -1,9 +1,11 @@
 """Turning a caller's arguments into finite float arrays, or into an error that names the fault."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 Seed = int | np.random.Generator | None
 
 _ASYMMETRY = 1e-6
@@ -19,7 +21,7 @@ def finite(values: ArrayLike, name: str, *, missing: bool = False) -> Array:
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
     if np.ma.is_masked(values):
-        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+        array = np.where(np.ma.asarray(values).mask, np.nan, array)
     bad = np.isinf(array) if missing else ~np.isfinite(array)
     if bad.any():
         where = f", the first at index {np.argwhere(bad)[0].tolist()}" if array.ndim else ""
@@ -47,7 +49,7 @@ def covariance(
     if array.shape not in shapes:
         raise ValueError(f"{name} must have shape {' or '.join(map(str, shapes))}; got shape {array.shape}")
 
-    def refuse(bad: NDArray[np.bool], fault: str) -> None:
+    def refuse(bad: NDArray[np.bool] | np.bool, fault: str) -> None:
         if bad.any():
             raise ValueError(f"{name}{f'[{np.argmax(bad)}]' if array.ndim == 3 else ''} {fault}")
 

@@ -1,9 +1,10 @@
 """Learning a Gaussian-mixture prior from noisy curves, by Fisher scoring and greedy splitting."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .ascent import Step, climb, least_variance, merit, propose_split, step_weights
 from .checks import Array
@@ -37,6 +38,10 @@ class MixtureFit(NamedTuple):
             return Posterior(part.mean @ axes.T, np.broadcast_to(cov, part.cov.shape)), log_density
 
         return mix(self.weights, map(component, self.means, self.axes, self.variances))
+
+    def select(self, components: NDArray[np.intp]) -> "MixtureFit":
+        weights, means, axes, variances = (table[components] for table in self[:4])
+        return MixtureFit(weights / weights.sum(), means, axes, variances, self.stray)
 
     def refit(self, sample: Sample, steps: int) -> tuple["MixtureFit", float]:
         def assess(fit: MixtureFit) -> tuple[float, Step[MixtureFit]]:
@@ -122,21 +127,24 @@ class _Expectation:
         )
 
     def splits(self) -> Iterator[tuple[int, Array]]:
-        """Components worth splitting, most promising first, each with the share of every curve to move."""
+        """Splits worth a trial: a component, and the share of every curve that moves to its new twin."""
         z = self.pull / np.sqrt(self.diagonal)
-        weighted = z * (self.shares * np.sum(z * z, axis=1))[:, None, :]
+        # A curve that is mostly noise looks Gaussian whatever its prior, so it has little say.
+        signal = self.variances[:, -1:] * self.diagonal[:, -1]
+        weight = self.shares * (signal / signal.max(axis=1, keepdims=True)) ** 2
+        weighted = z * (weight * np.sum(z * z, axis=1))[:, None, :]
         skewed = weighted.sum(axis=2)
         skewed /= np.linalg.norm(skewed, axis=1, keepdims=True) + 1e-30
         flattest = np.linalg.eigh(weighted @ z.mT)[1][:, :, 0]
         views = np.concatenate([z[:, -3:], np.stack([skewed, flattest], axis=1) @ z], axis=1)
-        promise, taken = propose_split(views, self.shares[:, None, :])
-        best = promise.argmax(axis=1)
-        for index in np.argsort(-promise.max(axis=1)):
+        promise, taken = propose_split(views, weight[:, None, :])
+        best, order = promise.argmax(axis=1), np.argsort(-promise.max(axis=1))
+        for index in order[:_TRIAL_SPLITS]:
             yield index, taken[index, best[index]]
-            if len(promise) == 1:
-                radius = np.sum(z[0] ** 2, axis=0)
-                yield index, np.where(radius > 1.3 * z.shape[1], 0.99, 0.01)
-                yield index, np.where(z[0, -1] > 0, 0.99, 0.01)
+        widest = np.argmax(self.fit.weights * np.log1p(self.variances[:, -1]))
+        yield widest, np.where(z[widest, -1] > 0, 0.99, 0.01)
+        if len(order) < _TRIAL_SPLITS:
+            yield order[0], np.where(np.sum(z[order[0]] ** 2, axis=0) > 1.3 * z.shape[1], 0.99, 0.01)
 
 
 def _principal(factor: Array) -> tuple[Array, Array]:
@@ -145,44 +153,61 @@ def _principal(factor: Array) -> tuple[Array, Array]:
     return axes[:, :, ::-1].copy(), spreads[:, ::-1] ** 2
 
 
+def _covering(x: Array) -> MixtureFit:
+    """One Gaussian at the origin that covers all but the farthest of these curves."""
+    distance = np.sum(x**2, axis=1)
+    near = x[distance <= 30 * np.quantile(distance, 0.75)]
+    factor = np.vstack([near, np.eye(x.shape[1])]).T / np.sqrt(len(near))
+    return MixtureFit(np.ones(1), np.zeros((1, x.shape[1])), *_principal(factor[None]), 0.01)
+
+
 def fit_gaussian(sample: Sample) -> tuple[MixtureFit, float, Array]:
     """The best single Gaussian, its log likelihood, and each curve's probability of belonging to it."""
-    size = sample.x.shape[1]
-    distance = np.sum(sample.x**2, axis=1)
-    near = sample.x[distance <= 30 * np.quantile(distance, 0.75)]
-    factor = np.vstack([near, np.eye(size)]).T / np.sqrt(len(near))
-    start = MixtureFit(np.ones(1), np.zeros((1, size)), *_principal(factor[None]), 0.01)
-    fit, value = start.refit(sample, 40)
+    fit, value = _covering(sample.x).refit(sample, 40)
     return fit, value, _Expectation(fit, sample).inlier
 
 
-def _split(fit: MixtureFit, sample: Sample, state: _Expectation, index: int, taken: Array) -> MixtureFit:
-    order = np.append(np.arange(len(fit.weights)), index)
-    doubled = MixtureFit(
-        fit.weights[order], fit.means[order], fit.axes[order], fit.variances[order], fit.stray
-    )
-    shares = state.shares[order]
-    shares[index] *= 1 - taken
-    shares[-1] *= taken
-    return _Expectation(doubled, sample).step(1.0, shares)
+def _enlarged(fit: MixtureFit, sample: Sample) -> Iterator[MixtureFit]:
+    """Starts with one more component: a half of an old one, or a home for the curves in the background."""
+    state = _Expectation(fit, sample)
+    for index, taken in state.splits():
+        order = np.append(np.arange(len(fit.weights)), index)
+        shares = state.shares[order]
+        shares[index] *= 1 - taken
+        shares[-1] *= taken
+        yield _Expectation(fit.select(order), sample).step(1.0, shares)
+    if np.sum(strays := state.inlier < 0.5) > 3:
+        home = _covering(sample.x[strays])
+        weights = np.append(fit.weights * (1 - fit.stray), fit.stray)
+        means, axes, variances = (np.concatenate(pair) for pair in zip(fit[1:4], home[1:4], strict=True))
+        yield MixtureFit(weights, means, axes, variances, fit.stray / 10)
+
+
+def _best_of(starts: Iterable[MixtureFit], steps: int, sample: Sample) -> tuple[MixtureFit, float]:
+    """Give each start a few `steps`, and finish the likeliest."""
+    trials = [start.refit(sample, steps) for start in starts]
+    return merit(*max(trials, key=lambda trial: trial[1])[0].refit(sample, 25))
 
 
 def grow_mixture(fit: MixtureFit, value: float, sample: Sample, rival: float) -> tuple[MixtureFit, float]:
-    """Split components while that pays, and return the best mixture with its penalised log likelihood.
+    """The best mixture met by splitting components and then pruning them, and its penalised log likelihood.
 
-    The search also ends once it has no prospect of reaching `rival`, another model's penalised likelihood.
+    Splitting goes on until it has failed to pay twice, or has no prospect of reaching `rival`, another
+    model's penalised likelihood. Pruning then undoes early splits that later ones have made redundant.
     """
-    best = last = merit(fit, value)
-    misses = 0
-    while len(fit.weights) < min(_MOST_COMPONENTS, len(sample) // 10):
-        state = _Expectation(fit, sample)
-        trials = [
-            _split(fit, sample, state, *split).refit(sample, 6)
-            for _, split in zip(range(_TRIAL_SPLITS), state.splits(), strict=False)
+    best = merit(fit, value)
+    value, misses = best[1], 0
+    while misses < 2 and len(fit.weights) < min(_MOST_COMPONENTS, len(sample) // 10):
+        before = value
+        fit, value = _best_of(_enlarged(fit, sample), 6, sample)
+        best, misses = ((fit, value), 0) if value > best[1] else (best, misses + 1)
+        if value + 5 * max(value - before, 0) + 10 < rival:
+            return best
+    while len(best[0].weights) > 1 and len(fit.weights) >= max(3, len(best[0].weights)):
+        smaller = [
+            fit.select(np.delete(np.arange(len(fit.weights)), index)) for index in range(len(fit.weights))
         ]
-        fit, value = merit(*max(trials, key=lambda trial: trial[1])[0].refit(sample, 25))
-        gain, last = value - last[1], (fit, value)
-        best, misses = (last, 0) if value > best[1] else (best, misses + 1)
-        if misses == 2 or value + 5 * max(gain, 0) + 10 < rival:
-            break
+        smaller.sort(key=lambda start: -start.refit(sample, 0)[1])
+        fit, value = _best_of(smaller[:_TRIAL_SPLITS], 4, sample)
+        best = max(best, (fit, value), key=lambda pair: pair[1])
     return merit(*best[0].refit(sample, 60))

@@ -12,6 +12,8 @@ from .posterior import Posterior, apply, outer
 # Noise covariances that are multiples of one matrix to within this are fitted as if exactly so.
 _PROPORTIONAL = 0.005
 _CORE_CURVES = 4000
+# A narrower background would claim the curves that plain noise has carried five deviations out.
+_BACKGROUND_WIDTH = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Sample:
 
     def core(self, inlier: Array) -> Array:
         """The curves that show structure best: no outliers, and not those much noisier than most."""
-        clear = (inlier >= min(0.5, np.median(inlier))) & (self.level <= 1.5 * np.median(self.level))
+        clear = (inlier >= min(0.5, float(np.median(inlier)))) & (self.level <= 1.5 * np.median(self.level))
         return self.x[clear if clear.sum() > self.x.shape[1] + 2 else slice(None)][:_CORE_CURVES]
 
     def background(self) -> Posterior:
@@ -94,7 +96,7 @@ class Frame:
         variances = np.atleast_2d(np.linalg.eigvalsh(noise))
         level = variances[:, 0].copy()
         isotropic = bool(np.all(variances[:, -1] < (1 + _PROPORTIONAL) * level))
-        width = size + 2 + self.spread / variances.mean(axis=1)
+        width = _BACKGROUND_WIDTH * (size + 2) + self.spread / variances.mean(axis=1)
         log_background = (
             lgamma((size + 1) / 2)
             - lgamma(0.5)

@@ -110,8 +110,10 @@ class ScoreMatching:
     def _minimiser(self, quadratic: Array, linear: Array, rotation: Array, penalty: Array) -> Array:
         """The best beta for each of the (P,) penalties, given the mean risk's A and b."""
         weight = np.diag(rotation @ self.metric @ rotation.T)[self.owner]
-        system = quadratic + weight[:, None] * (penalty[:, None, None] * self.roughness)
-        scale = np.sqrt(np.diagonal(system, axis1=1, axis2=2))[:, :, None] + 1e-150
+        system = quadratic + weight[:, None] * (
+            penalty[:, None, None] * self.roughness + 1e-9 * np.eye(len(linear))
+        )
+        scale = np.sqrt(np.diagonal(system, axis1=1, axis2=2))[:, :, None]
         system = system / scale / scale.mT + 1e-13 * np.eye(len(linear))
         return -(np.linalg.solve(system, linear[:, None] / scale) / scale)[:, :, 0]
 
@@ -156,7 +158,7 @@ class ScoreMatching:
         return float(np.sum(by_metric * metric)), gradient - gradient.T
 
     def rule(self, beta: Array, rotation: Array) -> SplineScore:
-        """The fitted score, damped in any direction where it claims more information than the noise allows."""
+        """The fitted score, damped wherever it claims more information than the noise allows."""
         z, identity = self.x @ rotation.T, np.eye(len(rotation))
         fields = (self.centre, rotation @ self.unmixing, self.knots, self._split(beta))
         limits = np.stack([z.min(axis=0), z.max(axis=0)])

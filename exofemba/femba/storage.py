@@ -37,7 +37,7 @@ def _encode(value: Any) -> Any:
     if isinstance(value, list):
         return [_encode(item) for item in value]
     if type(value).__name__ in _MODULES:
-        names = value._fields if isinstance(value, tuple) else [f.name for f in dataclasses.fields(value)]
+        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
         return {
             "class": type(value).__name__,
             "fields": {name: _encode(getattr(value, name)) for name in names},

@@ -31,7 +31,8 @@ def fast_ica(theta: Array, rng: np.random.Generator) -> Array:
 
 def descend(problem: ScoreMatching, penalty: float) -> Iterator[tuple[float, Array]]:
     """Alternate exact spline fits with geodesic steps, yielding the objective and rotation of each round."""
-    rotation, angle, last = np.eye(len(problem.knots)), 0.1, np.inf
+    rotation: Array = np.eye(len(problem.knots))
+    angle, last = 0.1, np.inf
     for _ in range(_ROUNDS):
         beta = problem.solve(rotation, penalty)
         value, gradient = problem.objective(beta, rotation, penalty)

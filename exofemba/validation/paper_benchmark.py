@@ -15,7 +15,7 @@ from exofemba.femba.checks import Array
 
 from .paper_model import OTHER_PRIORS, PAPER_PRIORS, SNRS, Simulation, clustered_curves, independent_curves
 
-# pyGMMis must be told a number of components. Equation 27 has no right one; this did best among 2, 4, 8, 16, 32.
+# pyGMMis must be told a number of components, and equation 27 has no right one.
 _COMPONENTS = 8
 
 
@@ -84,7 +84,7 @@ def compare(*, datasets: int = 10, seed: int = 0) -> list[dict[str, Any]]:
 
 
 def scaling(*, seed: int = 0) -> list[dict[str, Any]]:
-    """Regret and CPU-seconds of `auto` as curves and coefficients are added, on the gamma mixture at SNR 2."""
+    """Regret and CPU-seconds of `auto` as n and K grow, on the gamma mixture at SNR 2."""
     rng, rows = np.random.default_rng(seed), []
     for count, size in ((1000, 5), (10_000, 5), (100_000, 5), (1000, 20), (10_000, 20)):
         regret, seconds = _scored(_auto, independent_curves("gamma", 2.0, rng, count=count, size=size))

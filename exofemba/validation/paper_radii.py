@@ -18,7 +18,7 @@ METHODS = ("smoothed", "nt", "t", "fastica", "jointica", "auto")
 
 _SOLAR_RADIUS_KM = 695_700.0
 _BASIS = SplineBasis(7, (-1.0, 1.0))
-# The paper does not state the size of its noise. It is set so that the unshrunk curves have its RMSE at SNR 2.
+# The paper does not state its noise's size. It is set so that unshrunk curves have this RMSE at SNR 2.
 _SMOOTHED_RMSE_KM = 35_587.0
 
 

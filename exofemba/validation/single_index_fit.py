@@ -71,7 +71,7 @@ def _screen(gram: Array, moment: Array, price: float) -> NDArray[np.bool]:
         for _ in range(4 * len(moment)):
             inverse = np.linalg.inv(gram[chosen][:, chosen])
             weights, shared = inverse @ moment[chosen], inverse @ gram[chosen]
-            value = weights @ moment[chosen] - price * len(weights)
+            value = float(weights @ moment[chosen]) - price * len(weights)
             spare = np.maximum(np.diag(gram) - np.sum(gram[chosen] * shared, axis=0), 1e-12)
             gain = (moment - weights @ gram[chosen]) ** 2 / spare - price
             gain[chosen] = price - weights**2 / np.diag(inverse) if len(weights) > 1 else -np.inf

@@ -1,4 +1,4 @@
-"""How fast the single-index estimators converge on skewed and heavy-tailed designs, and what truncation buys."""
+"""How fast the single-index estimators converge on non-Gaussian designs, and what truncation buys."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,8 +11,9 @@ from exofemba.femba.checks import Array, Seed
 DESIGNS = ("gamma", "student")
 
 # (shape of beta, its sparsity or rank, n)
-_SPARSE = [((d,), s, n) for d, s in ((100, 4), (400, 4), (400, 10)) for n in (1000, 4000, 16000)]
-_LOW_RANK = [((d, d), r, n) for d, r in ((8, 1), (16, 1), (16, 3)) for n in (1000, 4000, 16000)]
+_Settings = list[tuple[tuple[int, ...], int, int]]
+_SPARSE: _Settings = [((d,), s, n) for d, s in ((100, 4), (400, 4), (400, 10)) for n in (1000, 4000, 16000)]
+_LOW_RANK: _Settings = [((d, d), r, n) for d, r in ((8, 1), (16, 1), (16, 3)) for n in (1000, 4000, 16000)]
 
 
 def draw_design(design: str, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[Array, Array]:
