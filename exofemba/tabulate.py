@@ -16,17 +16,17 @@ from exofemba.transit.host import Host
 
 LARGEST_PLANET = 25.0
 """Earth radii."""
-LIKELY = 0.6
-"""The posterior probability at which `grazing` and `density_mismatch` are raised."""
+GRAZING, DENSITY_TENSION = 0.6, 0.46
+"""The posterior probabilities at which the flags are raised."""
 
 
 def _flags(koi: Koi, host: Host, curve: TransitCurve | str, fit: Mapping[str, float]) -> str:
     raised = {"no_stellar_radius": not host.radius > 0, "false_positive": koi.disposition == "FALSE POSITIVE"}
     if isinstance(curve, TransitCurve):
         raised |= dict.fromkeys(curve.flags, True) | {
-            "grazing": fit["grazing"] > LIKELY,
+            "grazing": fit["grazing"] > GRAZING,
             "too_large": fit["radius"] > LARGEST_PLANET,
-            "density_mismatch": fit["density_tension"] > LIKELY and host.density > 0,
+            "density_mismatch": fit["density_tension"] > DENSITY_TENSION and host.density > 0,
             "broad_prior": host.broad,
         }
     return ",".join(name for name in FLAGS if raised.get(name))

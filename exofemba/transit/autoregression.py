@@ -50,16 +50,23 @@ def levinson(reflection: Array, taps: Array) -> None:
             taps[i], taps[m - i] = low + k * high, high + k * low
 
 
-def entry_table(taps: Array) -> Array:
-    """Running sums of taps[k] * taps[k + lag] over k, a row for each lag, from which any entry of Q follows."""
-    lagged = np.lib.stride_tricks.sliding_window_view(np.append(taps, np.zeros(len(taps) - 1)), len(taps))
-    return np.cumsum(lagged * taps, axis=1)
+def precision(taps: Array) -> tuple[Array, Array]:
+    """Q as a `band`, its row away from the ends, and the two `corners` (2, order, order) to take from that."""
+    order = len(taps) - 1
+    hankel = np.lib.stride_tricks.sliding_window_view(np.append(taps[1:], np.zeros(order - 1)), order).copy()
+    corner = hankel @ hankel.T
+    return np.correlate(taps, taps, "full"), np.stack([corner, corner[::-1, ::-1]])
 
 
 @kernel
-def _entry(table: Array, low: int, high: int, start: int, stop: int) -> float:
-    lag, top = high - low, len(table) - 1
-    return table[lag, min(low - start, top)] + table[lag, min(stop - 1 - high, top)] - table[lag, top]
+def _entry(band: Array, corners: Array, i: int, j: int, start: int, stop: int) -> float:
+    order = corners.shape[1]
+    entry = band[np.uint64(order + i - j)]
+    if max(i, j) < start + order:
+        entry -= corners[0, i - start, j - start]
+    if min(i, j) >= stop - order:
+        entry -= corners[1, i - stop + order, j - stop + order]
+    return entry
 
 
 @kernel
@@ -69,60 +76,93 @@ def _accumulate(out: Array, scale: float, values: Array) -> None:
 
 
 @kernel
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for t in range(len(a)):
-        total += a[t] * b[t]
-    return total
+def multiply(band: Array, corners: Array, bounds: Indices, values: Array, work: Array, out: Array) -> None:
+    """Add Q times `values` to `out`. The order is a multiple of four; `work` is two orders longer than `values`."""
+    order = corners.shape[1]
+    for s in range(len(bounds) - 1):
+        own, own_out = values[bounds[s] : bounds[s + 1]], out[bounds[s] : bounds[s + 1]]
+        n = len(own)
+        work[: n + 2 * order] = 0
+        _accumulate(work[order : order + n], 1.0, own)
+        _accumulate(own_out, band[order], own)
+        for k in range(1, order + 1, 4):  # four lags at a time, to pass over the stretch less often
+            q0, q1, q2, q3 = band[order + k], band[order + k + 1], band[order + k + 2], band[order + k + 3]
+            left, right = work[order - k - 3 :], work[order + k :]
+            for t in range(n):
+                own_out[t] += (
+                    q0 * (left[t + 3] + right[t])
+                    + q1 * (left[t + 2] + right[t + 1])
+                    + q2 * (left[t + 1] + right[t + 2])
+                    + q3 * (left[t] + right[t + 3])
+                )
+        for t in range(order):
+            _accumulate(own_out[:order], -own[t], corners[0, t])
+            _accumulate(own_out[n - order :], -own[n - order + t], corners[1, t])
 
 
 @kernel
-def multiply(taps: Array, bounds: Indices, values: Array, innovations: Array, out: Array) -> None:
-    """Add Q times `values` to `out`, and the filtered values to `innovations`, which starts at zero."""
-    order = len(taps) - 1
+def scatter(
+    band: Array, corners: Array, bounds: Indices, stretch: Indices, rows: Indices, values: Array, out: Array
+) -> None:
+    """Add Q[:, rows] times `values` to `out`."""
+    order = corners.shape[1]
+    for i in range(len(rows)):
+        t, value = rows[i], values[i]
+        start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
+        low, high = max(t - order, start), min(t + order + 1, stop)
+        shift = np.uint64(low - t + order)
+        for k in range(np.uint64(high - low)):  # unsigned, or the test for negative indices stops vectorisation
+            out[np.uint64(low) + k] += value * band[shift + k]
+        if t < start + order:
+            _accumulate(out[start : start + order], -value, corners[0, t - start])
+        if t >= stop - order:
+            _accumulate(out[stop - order : stop], -value, corners[1, t - stop + order])
+
+
+@kernel
+def relevel(sums: Array, bounds: Indices, keep: Mask, residual: Array, filled: Array, product: Array) -> None:
+    """Take each stretch's mean from the first two arrays, and Q times it from the third.
+
+    `sums` is the running sum of the taps, from which the sums of Q's rows follow.
+    """
+    order = len(sums) - 1
     for s in range(len(bounds) - 1):
         start, stop = bounds[s], bounds[s + 1]
-        for k in range(order + 1):
-            _accumulate(innovations[start + k : stop], taps[k], values[start : stop - k])
-        for k in range(order + 1):
-            _accumulate(out[start : stop - k], taps[k], innovations[start + k : stop])
-        for k in range(1, order + 1):
-            corner = _dot(taps[k:], values[start : start + order + 1 - k])
-            _accumulate(out[start : start + order + 1 - k], -corner, taps[k:])
-
-
-@kernel
-def multiply_at(
-    table: Array, bounds: Indices, stretch: Indices, rows: Indices, values: Array, out: Array
-) -> None:
-    """Set `out` to the given rows of Q times `values`."""
-    order = len(table) - 1
-    for i in range(len(rows)):
-        t, total = rows[i], 0.0
-        start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
-        if start + order <= t < stop - order:
-            near = values[t - order : t + order + 1]
-            for k in range(order):
-                total += table[order - k, order] * (near[k] + near[2 * order - k])
-            total += table[0, order] * near[order]
-        else:
-            for j in range(max(t - order, start), min(t + order + 1, stop)):
-                total += _entry(table, min(t, j), max(t, j), start, stop) * values[j]
-        out[i] = total
+        kept, own, own_filled, own_product = (
+            keep[start:stop],
+            residual[start:stop],
+            filled[start:stop],
+            product[start:stop],
+        )
+        total, count = 0.0, 1e-9
+        for t in range(len(own)):
+            total += own[t] * kept[t]
+            count += kept[t]
+        mean = total / count
+        for t in range(len(own)):
+            own[t] -= mean
+            own_filled[t] -= mean
+            own_product[t] -= mean * sums[order] ** 2
+        for t in range(order):
+            edge = mean * sums[order] * (sums[t] - sums[order])
+            own_product[t] -= edge
+            own_product[len(own) - 1 - t] -= edge
 
 
 @kernel
 def multiply_sparse(
-    table: Array,
+    band: Array,
+    corners: Array,
     bounds: Indices,
     stretch: Indices,
     rows: Indices,
     columns: Indices,
     values: Array,
+    sign: float,
     out: Array,
 ) -> None:
-    """Add Q[rows, columns] times the matrix `values` to `out`. Both lists of indices are sorted."""
-    order, first = len(table) - 1, 0
+    """Add `sign` times Q[rows, columns] times the matrix `values` to `out`. Both lists of indices are sorted."""
+    order, first = corners.shape[1], 0
     for i in range(len(rows)):
         t = rows[i]
         start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
@@ -130,7 +170,7 @@ def multiply_sparse(
             first += 1
         j, end = first, min(t + order + 1, stop)
         while j < len(columns) and columns[j] < end:
-            q = _entry(table, min(t, columns[j]), max(t, columns[j]), start, stop)
+            q = sign * _entry(band, corners, t, columns[j], start, stop)
             for c in range(values.shape[1]):
                 out[i, c] += q * values[j, c]
             j += 1
@@ -138,7 +178,8 @@ def multiply_sparse(
 
 @kernel
 def factor(
-    table: Array,
+    band: Array,
+    corners: Array,
     bounds: Indices,
     stretch: Indices,
     rows: Indices,
@@ -150,7 +191,7 @@ def factor(
     for i in range(len(rows)):
         start, stop = bounds[stretch[rows[i]]], bounds[stretch[rows[i]] + 1]
         for j in range(first[i], i + 1):
-            rest = _entry(table, rows[j], rows[i], start, stop)
+            rest = _entry(band, corners, rows[j], rows[i], start, stop)
             for k in range(first[i], j):
                 rest -= lower[offset[i] + k] * lower[offset[j] + k]
             lower[offset[i] + j] = rest / lower[offset[j] + j] if j < i else np.sqrt(max(rest, 1e-12))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 
 KNOTS = np.array(
-    [0, 0.12, 0.22, 0.3, 0.36, 0.405, 0.44, 0.465, 0.485, 0.5, 0.515, 0.54, 0.58, 0.635, 0.7, 0.78, 0.87]
+    [0, 0.09, 0.17, 0.24, 0.3, 0.35, 0.395, 0.43, 0.46, 0.482, 0.502, 0.525, 0.56, 0.62, 0.69, 0.77, 0.87]
 )
 REACH = float(KNOTS[-1])
 SIZE = len(KNOTS) - 2

@@ -25,7 +25,7 @@ def _histogram(
         for t in range(first[j], last[j]):
             if keep[t]:
                 column = min(int((time[t] - origins[j]) / width), out.shape[2] - 1)
-                out[0, row[j], column] -= values[t]
+                out[0, row[j], column] -= values[t] * weight[stretch[t]]
                 out[1, row[j], column] += weight[stretch[t]]
 
 
@@ -42,7 +42,7 @@ def _slide(sums: Array, template: Array, gain: float, start: int, out: Array) ->
 
 @dataclass(frozen=True)
 class Bins:
-    """The weighted flux around some times, in bins of a step, and summed into rows."""
+    """The weighted residual around some times, in bins of a step, and summed into rows."""
 
     sums: Array
     reach: int
@@ -50,10 +50,8 @@ class Bins:
     taps: Array
 
     @classmethod
-    def around(
-        cls, noise: Noise, values: Array, centres: Array, row: Indices, duration: float, reach: int
-    ) -> "Bins":
-        """For trials up to `reach` steps each side of the `centres`. `values` have been through `Noise.weigh`."""
+    def around(cls, noise: Noise, centres: Array, row: Indices, duration: float, reach: int) -> "Bins":
+        """For trials up to `reach` steps each side of the `centres`."""
         series, width = noise.series, duration / STEPS
         exposure = series.exposure / duration
         columns = 2 * (reach + int((0.55 * LONGEST + exposure / 2) * STEPS + 1)) + 1
@@ -62,7 +60,7 @@ class Bins:
         sums = np.zeros((2, row.max() + 1, columns))
         _histogram(
             series.time,
-            values,
+            noise.product,
             noise.keep,
             series.stretch,
             noise.weight,

@@ -8,6 +8,7 @@ from exofemba.errors import UnmeasurableError
 from exofemba.transit import basis, search, timing
 from exofemba.transit.basis import Array
 from exofemba.transit.compiled import kernel
+from exofemba.transit.correlation import Bins
 from exofemba.transit.curve import Ephemeris
 from exofemba.transit.noise import Noise
 from exofemba.transit.series import Indices, Mask, Series
@@ -17,19 +18,41 @@ LONGEST_DURATION = 0.4
 """Periods. Longer transits would leave no baseline between them."""
 STRONG = 30.0
 """Signal-to-noise at which a planet's own shape is worth searching with, and its ephemeris needs no grid."""
-_TABLE_ROWS = 256
+_TABLE_ROWS = 192
 
 
 @kernel
-def _interpolate(table: Array, position: Array, out: Array) -> None:
-    """Rows of `table` at |position|. Its last column is an odd function, and the others are even."""
+def _interpolate(table: Array, position: Array, parity: float, out: Array) -> None:
+    """Rows of `table` at |position|. Its last column has the given `parity`, and the others are even."""
     for i in range(len(position)):
         at = min(abs(position[i]), len(table) - 1.000001)
         row = int(at)
         for c in range(table.shape[1]):
             out[i, c] = table[row, c] + (at - row) * (table[row + 1, c] - table[row, c])
         if position[i] < 0:
-            out[i, -1] = -out[i, -1]
+            out[i, -1] *= parity
+
+
+@kernel
+def _sum_by_transit(
+    design: Array, pulled: Array, gradient: Array, change: Array, shape: Array, transit: Indices, out: Array
+) -> None:
+    """For each transit: the design times what the `change` leaves of the gradient, then two weights.
+
+    They are those of its depth, with the given `shape`, and of its time.
+    """
+    size = len(shape)
+    for i in range(len(transit)):
+        left, plain, weighted = gradient[i], 0.0, 0.0
+        for c in range(size):
+            left -= pulled[i, c] * change[c]
+            plain += design[i, c] * shape[c]
+            weighted += pulled[i, c] * shape[c]
+        sums = out[transit[i]]
+        for c in range(size + 1):
+            sums[c] += design[i, c] * left
+        sums[size + 1] += plain * weighted
+        sums[size + 2] += design[i, size] * pulled[i, size]
 
 
 @dataclass(frozen=True)
@@ -59,7 +82,6 @@ class Fit:
 
     score: Array
     information: Array
-    snr: float
     residual_terms: Array = field(repr=False)
     """(transits, SIZE): each transit's share of the score that the fitted curve leaves over."""
     depths: Array = field(repr=False)
@@ -75,7 +97,8 @@ class Fold:
 
     def __init__(self, series: Series, ephemeris: Ephemeris) -> None:
         self.series, self.ephemeris = series, ephemeris
-        self.duration = self.given_duration = min(ephemeris.duration, LONGEST_DURATION * ephemeris.period)
+        self._longest = LONGEST_DURATION * ephemeris.period
+        self.duration = self.given_duration = min(ephemeris.duration, self._longest)
         margin = min(search.FARTHEST * self.duration, ephemeris.period / 2)
         span = (series.time[[0, -1]] + [-margin, margin] - ephemeris.epoch) / ephemeris.period
         self.number = np.arange(np.ceil(span[0]), np.floor(span[1]) + 1).astype(np.int64)
@@ -90,8 +113,11 @@ class Fold:
         self.times_vary = False
         self.coefficients = self.template = np.zeros(basis.SIZE)
         self._harmonics = timing.harmonics(self.predicted)
-        self.fit: Fit
+        self._table, self._table_duration = np.zeros((_TABLE_ROWS, basis.SIZE + 1)), 0.0
         self._place()
+        self.model = np.zeros(len(self.model_rows))
+        self.snr = self._last_pull = self._size = 0.0
+        self.fit: Fit
 
     @property
     def depth(self) -> float:
@@ -115,28 +141,70 @@ class Fold:
 
     def _place(self) -> None:
         """Lay the basis, integrated over the exposure, on the cadences around the present transit times."""
-        exposure = self.series.exposure / self.duration
-        self._step = (basis.REACH + exposure / 2) / (_TABLE_ROWS - 1)
-        self._table = np.zeros((_TABLE_ROWS, basis.SIZE + 1))
-        self._table[:, :-1] = basis.exposed(np.arange(_TABLE_ROWS) * self._step, exposure)
+        if self._table_duration != self.duration:
+            exposure, self._table_duration = self.series.exposure / self.duration, self.duration
+            self._step = (basis.REACH + exposure / 2) / (_TABLE_ROWS - 1)
+            self._table[:, :-1] = basis.exposed(np.arange(_TABLE_ROWS) * self._step, exposure)
         reach = min(self._step * (_TABLE_ROWS - 1) * self.duration, self.ephemeris.period / 2)
         self._windows = Windows.around(self.series, self.series.observed, self.centres, reach)
+        self._position = self._windows.offset / (self.duration * self._step)
         self.model_rows = self._windows.rows
-        self.model = self._design(self._windows.offset, self.coefficients)[:, :-1] @ self.coefficients
+        self._settled = False
 
-    def _design(self, offset: Array, curve: Array) -> Array:
-        """The basis at each `offset`, then the change in `curve` as its transit moves later."""
-        self._table[1:, -1] = -np.gradient(self._table[:, :-1] @ curve, self._step)[1:]
-        design = np.empty((len(offset), basis.SIZE + 1))
-        _interpolate(self._table, offset / (self.duration * self._step), design)
+    def _sampled(self, curve: Array) -> Array:
+        """A curve at `model_rows`."""
+        out = np.empty((len(self._position), 1))
+        _interpolate((self._table[:, :-1] @ curve)[:, None], self._position, 1.0, out)
+        return out[:, 0]
+
+    def _design(self, kept: Mask) -> Array:
+        """The basis at the `kept` ones of `model_rows`, then the change in the model as its transit moves later."""
+        curve = self._table[:, :-1] @ self.coefficients
+        self._table[1:-1, -1] = (curve[:-2] - curve[2:]) / (2 * self._step)
+        design = np.empty((np.count_nonzero(kept), basis.SIZE + 1))
+        _interpolate(self._table, self._position[kept], -1.0, design)
         return design
 
-    def _move(self, centres: Array) -> None:
-        self.centres = centres
-        usable = self._usable()
-        if usable.any():
-            self.usable, self.used = usable, usable & (self.used | ~self.usable)
-        self._place()
+    def _remodel(self, noise: Noise, centres: Array | None = None) -> None:
+        """Bring the residual into line with the coefficients and, if given, with new transit times."""
+        change = np.zeros(len(self.series.time))
+        change[self.model_rows] = -self.model
+        if centres is not None:
+            self.centres = centres
+            usable = self._usable()
+            if usable.any():
+                self.usable, self.used = usable, usable & (self.used | ~self.usable)
+            self._place()
+        self.model = self._sampled(self.coefficients)
+        change[self.model_rows] += self.model
+        rows = self.model_rows if centres is None else np.flatnonzero(change != 0)
+        noise.change(rows, change[rows])
+
+    def first_look(self, noise: Noise) -> tuple[float, float]:
+        """The depth and signal-to-noise of a typical transit where the ephemeris puts it, before it is modelled."""
+        centres = self.centres[self.usable]
+        bins = Bins.around(noise, centres, np.zeros(len(centres), dtype=np.int64), self.duration, 0)
+        product, weight = (float(values[0, 0]) for values in bins.correlate(library().typical))
+        return max(product / weight, 0.1 / np.sqrt(weight)), product / np.sqrt(weight)
+
+    def start(self, noise: Noise) -> None:
+        depth, self.snr = self.first_look(noise)
+        if self.snr > STRONG:
+            self.update(noise, free=False)
+        else:
+            self.coefficients = self.template = depth * library().typical
+            self._remodel(noise)
+
+    def _pull(self, noise: Noise) -> float:
+        """How hard the residual pulls on the depth."""
+        return float(self.model @ noise.weighted(self.model_rows))
+
+    def stale(self, noise: Noise) -> bool:
+        """Whether the last fit no longer holds, since this planet has moved or the residual under it has changed."""
+        return (
+            not self._settled
+            or abs(self._pull(noise) - self._last_pull) > (0.15 + 2e-4 * self.snr) * self._size
+        )
 
     def _match_template(self, score: Array, information: Array) -> tuple[float, float]:
         """Set the template from the library, and the model from it; return its signal-to-noise and log duration."""
@@ -153,84 +221,78 @@ class Fold:
         )
         return float(posterior @ z), float(posterior @ shapes.log_duration)
 
-    def update(self, noise: Noise, weighted: Array, *, free: bool) -> bool:
-        """Refit to the `weighted` residual of all the models. Return whether another round is needed.
-
-        Only when `free` may the times, the duration and the choice of transits change.
-        """
+    def update(self, noise: Noise, *, free: bool) -> None:
+        """Refit the shape. Only when `free` may the times, the duration and the choice of transits change."""
         windows, before = self._windows, self.coefficients
         kept = noise.keep[windows.rows] & self.usable[windows.transit]
         rows, transit = windows.rows[kept], windows.transit[kept]
-        full_design = self._design(windows.offset, before)
-        design = full_design if kept.all() else full_design[kept]
+        design = self._design(kept)
         pulled = noise.weigh_columns(rows, design)
-        gradient = -weighted[rows]
+        gradient = -noise.weighted(rows)
 
         used = self.used[transit]
-        counted = design[:, :-1] if used.all() else design[:, :-1] * used[:, None]
-        information = counted.T @ pulled[:, :-1]
+        counted = design if used.all() else design * used[:, None]
+        information = (counted.T @ pulled)[:-1, :-1]
         # The mean of each stretch is fitted too, which matters for a star with no slow variability.
-        level = np.sqrt(noise.weight[self.series.stretch[rows]]) @ counted * noise.taps.sum()
+        level = (np.sqrt(noise.weight)[self.series.stretch[rows]] @ counted)[:-1] * noise.taps.sum()
         information = (information + information.T) / 2 - np.outer(level, level) / noise.counts.sum()
         if not library().typical @ information @ library().typical > 0:
             raise UnmeasurableError("no usable data in transit")
-        score = gradient @ counted + information @ before
-        snr, log_duration = self._match_template(score, information)
-        self.model = full_design[:, :-1] @ self.coefficients
+        score = (gradient @ counted)[:-1] + information @ before
+        self.snr, log_duration = self._match_template(score, information)
 
-        gradient -= pulled[:, :-1] @ (self.coefficients - before)
-        shape = self.coefficients / self.depth
-
-        def by_transit(values: Array) -> Array:
-            return np.bincount(transit, values, len(self.centres))
-
-        starts = np.flatnonzero(np.diff(transit, prepend=-1))
-        terms = np.zeros((len(self.centres), basis.SIZE + 1))
-        terms[transit[starts]] = np.add.reduceat(design * gradient[:, None], starts)
-        depth_weights = np.maximum(by_transit((design[:, :-1] @ shape) * (pulled[:, :-1] @ shape)), 1e-100)
-        shift_weights = np.maximum(by_transit(design[:, -1] * pulled[:, -1]), 1e-100)
+        change, shape = self.coefficients - before, self.coefficients / self.depth
+        sums = np.zeros((len(self.centres), basis.SIZE + 3))
+        _sum_by_transit(design, pulled, gradient, change, shape, transit, sums)
+        terms, depth_weights, shift_weights = (
+            sums[:, :-3],
+            np.maximum(sums[:, -2], 1e-100),
+            np.maximum(sums[:, -1], 1e-100),
+        )
+        # The slope was that of the earlier curve, so it is scaled to the new depth.
+        growth = np.clip(self.coefficients @ basis.AREA / max(before @ basis.AREA, 1e-300), 0.3, 3)
+        shift_weights *= growth**2
         limit = np.maximum(4 / np.sqrt(shift_weights), 0.2)
+        steps = np.clip(growth * sums[:, -3] / shift_weights, -limit, limit)
         self.fit = Fit(
-            score, information, snr,
-            residual_terms=terms[:, :-1],
-            depths=self.depth + terms[:, :-1] @ shape / depth_weights,
+            score,
+            information,
+            residual_terms=terms,
+            depths=self.depth + terms @ shape / depth_weights,
             depth_weights=depth_weights,
-            shifts=(self.centres - self.predicted) / self.duration + np.clip(terms[:, -1] / shift_weights, -limit, limit),
+            shifts=(self.centres - self.predicted) / self.duration + steps,
             shift_weights=shift_weights,
-        )  # fmt: skip
-        change = self.coefficients - before
-        tolerance = 1 + 2e-4 * snr**2
-        unsettled = bool(change @ information @ change > 4 * tolerance + 0.02 * snr**2 * (snr < 100))
-        return self._loosen(log_duration, tolerance, free=free) or unsettled
+        )
+        self._settled = free and change @ information @ change < 12 + 0.02 * self.snr**2
+        self._remodel(noise, self._loosen(log_duration, free=free))
+        self._size = np.sqrt(abs(self.coefficients @ information @ self.coefficients))
+        self._last_pull = self._pull(noise)
 
-    def _loosen(self, log_duration: float, tolerance: float, *, free: bool) -> bool:
-        """Change the choice of transits, their times and the duration where it matters; say whether any did."""
-        fit, centres, changed = self.fit, self.centres, False
-        if free and (ordinary := self._ordinary()).sum() != self.used.sum():
-            self.used, changed = ordinary, True
-        if self.ephemeris.times is None:
+    def _loosen(self, log_duration: float, *, free: bool) -> Array | None:
+        """Change the choice of transits and the duration where it matters; return new times if any are needed."""
+        fit, centres = self.fit, None
+        if free and ((ordinary := self._ordinary()) != self.used).any():
+            self.used, self._settled = ordinary, False
+        if self.ephemeris.times is None and self.searched:
             weights = fit.shift_weights * self.used
             times = timing.refine(self._harmonics, fit.shifts, weights, self.lone & self.used)
             now = (self.centres - self.predicted) / self.duration
             gain = float(weights @ ((fit.shifts - now) ** 2 - (fit.shifts - times.shifts) ** 2))
             fit.freedom, self.times_vary = times.freedom - gain, times.vary
-            if free and weights @ (times.shifts - now) ** 2 > 2 * tolerance:
+            if free and weights @ (times.shifts - now) ** 2 > 3 + 4e-4 * self.snr**2:
                 centres = self.predicted + times.shifts * self.duration
-        if free and abs(log_duration) > 0.04 + 2.5 / max(fit.snr, 1):
-            longest = min(3 * self.given_duration, LONGEST_DURATION * self.ephemeris.period)
-            duration = float(np.clip(self.duration * np.exp(log_duration), self.given_duration / 3, longest))
-            if abs(np.log(duration / self.duration)) > 0.02:
-                self._restart(centres, duration, self.depth, library().typical)
-                return True
-        if centres is not self.centres:
-            self._move(centres)
-            return True
-        return changed
+        if free and abs(log_duration) > 0.04 + 2.5 / max(self.snr, 1):
+            duration = np.clip(
+                self.duration * np.exp(log_duration), self.given_duration / 3, 3 * self.given_duration
+            )
+            if abs(np.log(min(duration, self._longest) / self.duration)) > 0.02:
+                self._reshape(float(duration), self.depth * library().typical)
+                return self.centres if centres is None else centres
+        return centres
 
-    def _restart(self, centres: Array, duration: float, depth: float, shape: Array) -> None:
-        self.duration = min(duration, LONGEST_DURATION * self.ephemeris.period)
-        self.coefficients = self.template = depth * shape
-        self._move(centres)
+    def _reshape(self, duration: float, curve: Array) -> None:
+        self.duration = min(duration, self._longest)
+        self.coefficients = self.template = curve
 
     def _ordinary(self) -> Mask:
         """The usable transits, less the few whose depths are wild: artefacts, or transits that were elsewhere."""
@@ -243,28 +305,22 @@ class Fold:
         scale = max(np.sort(z[self.usable])[int(0.7 * len(depths))] / 1.04, 1)
         return self.usable & ((z < 4.5 * scale) | (np.abs(self.fit.depths - median) < 0.1 * median))
 
-    def search(self, noise: Noise, residual: Array) -> bool:
-        """Look for the transits in `residual`, from which this planet's model has been taken, and move there.
-
-        Return whether they were far from the ephemeris.
-        """
-        alone = residual.copy()
-        alone[self.model_rows] -= self.model
-        strong = self.fit.snr > STRONG
+    def search(self, noise: Noise) -> bool:
+        """Look for the transits afresh and move there. Return whether they were far from the ephemeris."""
+        strong = self.snr > STRONG
         own = self.template / self.depth if strong else None
-        weighted = noise.weigh(alone).values
-        found = search.search(noise, weighted, self.predicted, self.ephemeris.period, self.duration, own)
-        self.searched, self.lone = True, found.lone
+        noise.change(self.model_rows, -self.model)
+        self.model = np.zeros(len(self.model))
+        found = search.search(noise, self.predicted, self.ephemeris.period, self.duration, own)
+        self.searched, self.lone, self._settled = True, found.lone, False
         centres, far = self.predicted + found.shifts, found.drifts or bool(found.lone.any())
-        if (
-            far
-            or found.duration != self.duration
-            or np.abs(centres - self.centres).max() > 0.12 * self.duration
-        ):
+        off = found.duration != self.duration or np.abs(centres - self.centres).max() > 0.12 * self.duration
+        if far or off or not strong:
             self.used = self.usable
-            self._restart(centres, found.duration, found.depth, found.shape)
-        elif not strong:
-            self._move(centres)
+            self._reshape(found.duration, found.depth * found.shape)
+            self._remodel(noise, centres)
+        else:
+            self._remodel(noise)
         return far
 
     def slack(self) -> Array:

@@ -1,14 +1,15 @@
 """Measuring all of a star's planets together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from exofemba.errors import UnmeasurableError
 from exofemba.transit.basis import Array
+from exofemba.transit.compiled import median
 from exofemba.transit.curve import Ephemeris, TransitCurve
 from exofemba.transit.fold import Fold
-from exofemba.transit.noise import NOISE_FLOOR, Noise, Weighted, fit_filter
+from exofemba.transit.noise import NOISE_FLOOR, Noise, fit_filter
 from exofemba.transit.outliers import find_outliers
 from exofemba.transit.series import Indices, Mask, Series, regular_series
 from exofemba.transit.summary import summarise
@@ -17,95 +18,77 @@ MOST_ROUNDS = 8
 """After the last search. Most stars settle in two."""
 
 
+def _away_from(folds: Iterable[Fold], valid: Mask, least: float) -> Mask:
+    """`valid` less the transits of each planet in turn, so long as a share `least` of it remains."""
+    needed = least * np.count_nonzero(valid)
+    for fold in folds:
+        clear = valid.copy()
+        clear[fold.vicinity()] = False
+        valid = clear if np.count_nonzero(clear) > needed else valid
+    return valid
+
+
 class _Star:
     """Backfitting: each planet is refitted to what the others leave, under the noise that all of them leave."""
 
     def __init__(self, series: Series, folds: dict[int, Fold]) -> None:
-        self.series, self.folds = series, folds
         self.failures: dict[int, str] = {}
-        clear = self._away_from(folds.values(), series.observed, 0.2)
+        clear = _away_from(folds.values(), series.observed, 0.2)
         level = series.sums(series.flux * clear) / np.maximum(series.sums(clear * 1.0), 1)
         flux = series.flux - series.spread(level)
-        self.noise = Noise(series, fit_filter(series, flux, clear), series.observed, np.ones(len(level)))
-        self.weighted = self.noise.weigh(flux)
-        # The transits are still in the data, so the first noise level comes from the median.
-        sample = self.weighted.values[clear][:: 1 + len(flux) // 4000]
-        weight = self.noise.diagonal / max(1.4826 * float(np.median(np.abs(sample))), NOISE_FLOOR) ** 2
-        self.noise.weight *= weight
-        self.weighted.values[:] *= weight
-
-    @staticmethod
-    def _away_from(folds: Iterable[Fold], valid: Mask, least: float) -> Mask:
-        """`valid` less the transits of each planet in turn, so long as a share `least` of it remains."""
-        needed = least * valid.sum()
-        for fold in folds:
-            clear = valid.copy()
-            clear[fold.vicinity()] = False
-            valid = clear if clear.sum() > needed else valid
-        return valid
-
-    def residual(self) -> Array:
-        residual = self.series.flux.copy()
-        for fold in self.folds.values():
-            residual[fold.model_rows] += fold.model
-        level = self.series.sums(residual * self.noise.keep) / np.maximum(self.noise.counts, 1)
-        residual -= self.series.spread(level)
-        return residual
+        self.noise = noise = Noise(series, flux, fit_filter(series, flux, clear))
+        noise.weight /= max(noise.robust_scale(), NOISE_FLOOR) ** 2
+        # Strongest first, so that no faint planet takes in the transits of a deep one.
+        self.folds = dict(sorted(folds.items(), key=lambda item: -item[1].first_look(noise)[1]))
 
     def clean(self, *, afresh: bool) -> None:
         """Drop outliers from the present residual and, if `afresh`, take back earlier ones and refit the noise."""
-        series, noise = self.series, self.noise
+        noise, series = self.noise, self.noise.series
         if afresh and noise.keep is not series.observed:
-            noise = Noise(series, noise.taps, series.observed, noise.weight)
-        residual, slack = self.residual(), np.zeros(len(series.time))
+            noise.use(series.observed)
+        slack = np.zeros(len(series.time))
         for fold in self.folds.values():
             slack[fold.model_rows] += fold.slack()
-        weighted: Weighted = noise.weigh(residual)
-        noise.calibrate(weighted)
-        bad = find_outliers(noise, weighted, slack)
-        keep, taps = noise.keep & ~bad, noise.taps
+        noise.relevel()
+        bad = find_outliers(noise, slack)
+        keep = noise.keep & ~bad
         if afresh:
             bridged = ~noise.keep & np.roll(keep, 1) & np.roll(keep, -1)
             # The noise model must not learn what the model of a deep transit gets wrong.
-            deep = (f for f in self.folds.values() if f.depth**2 * np.median(noise.weight) > 1 and f.sparse)
-            taps = fit_filter(series, weighted.filled, self._away_from(deep, keep | bridged, 0.5))
-        if afresh or bad.any():
-            noise = Noise(series, taps, keep, noise.weight)
-            weighted = noise.weigh(residual)
-            noise.calibrate(weighted)
-        self.noise, self.weighted = noise, weighted
+            deep = (f for f in self.folds.values() if f.depth**2 * median(noise.weight) > 1 and f.sparse)
+            noise.refilter(fit_filter(series, noise.filled, _away_from(deep, keep | bridged, 0.5)), keep)
+        elif bad.any():
+            noise.use(keep)
+        noise.calibrate()
 
-    def update(self, *, free: bool) -> bool:
-        """Refit every planet, and say whether any needs another round."""
-        unsettled = False
+    def each(self, step: Callable[[Fold], None]) -> None:
         for index, fold in list(self.folds.items()):
             try:
-                unsettled |= fold.update(self.noise, self.weighted.values, free=free and fold.searched)
+                step(fold)
             except UnmeasurableError as error:
                 self.failures[index] = str(error)
                 del self.folds[index]
-        return unsettled
-
-    def search(self, folds: list[Fold]) -> Fold | None:
-        """Search for planets in turn, strongest first, and stop at one that is far from its ephemeris."""
-        for fold in sorted(folds, key=lambda fold: -fold.fit.snr):
-            if fold.search(self.noise, self.residual()):
-                return fold
-        return None
 
     def fit(self) -> None:
-        self.update(free=False)
+        noise = self.noise
+        self.each(lambda fold: fold.start(noise))
         self.clean(afresh=True)
-        while (moved := self.search([fold for fold in self.folds.values() if not fold.searched])) is not None:
-            # Its misplaced transits have spoiled the noise model, and would mislead the search for the others.
-            for _ in range(2):
-                self.clean(afresh=True)
-                self.update(free=True)
-            self.search([moved])
+        for fold in list(self.folds.values()):
+            if not fold.searched and fold in self.folds.values() and fold.search(noise):
+                # Its misplaced transits have spoiled the noise model, and would mislead the search for the others.
+                for _ in range(2):
+                    self.clean(afresh=True)
+                    self.each(lambda other: other.update(noise, free=other.searched))
+                fold.search(noise)
+        self.clean(afresh=False)
         for remaining in reversed(range(MOST_ROUNDS)):
-            self.clean(afresh=remaining == MOST_ROUNDS - 3)
-            if not self.update(free=remaining > 1):
+            self.each(
+                lambda fold, free=remaining > 1: fold.update(noise, free=free) if fold.stale(noise) else None
+            )
+            if not any(fold.stale(noise) for fold in self.folds.values()):
                 break
+            if remaining < MOST_ROUNDS - 1 and remaining > 1:
+                self.clean(afresh=remaining == MOST_ROUNDS - 3)
 
 
 def _same_signal(a: Ephemeris, b: Ephemeris, span: Array) -> bool:
@@ -133,8 +116,7 @@ def _measure_together(series: Series, planets: dict[int, Ephemeris]) -> dict[int
         star = _Star(series, folds)
         star.fit()
         results |= star.failures
-        weighted = star.noise.weigh(star.residual())
-        results |= {index: summarise(fold, star.noise, weighted) for index, fold in star.folds.items()}
+        results |= {index: summarise(fold, star.noise) for index, fold in star.folds.items()}
     return results
 
 

@@ -4,16 +4,19 @@ import numpy as np
 
 from exofemba.transit.basis import Array
 from exofemba.transit.compiled import kernel
-from exofemba.transit.noise import Noise, Weighted
-from exofemba.transit.series import Mask
+from exofemba.transit.noise import Noise
+from exofemba.transit.series import Indices, Mask
 
 THRESHOLD = 4.2
 """Standard deviations. It holds for both signs and inside transits too, so clipping leaves depths unbiased."""
+SUSPECT = 2.8
 LONGEST_FLARE = 16
 
 
 @kernel
-def _flare_length(taps: Array, window: Array, scatter: float, excess: Array, response: Array) -> int:
+def _flare_length(
+    taps: Array, window: Array, scatter: float, slack: float, excess: Array, response: Array
+) -> int:
     """Cadences from a flare's onset until the flux is back at the forecast made before it; 0 if it never is.
 
     `window` holds the filter's length of history and then the flare. A rise that lasts is a step, or the egress
@@ -24,6 +27,8 @@ def _flare_length(taps: Array, window: Array, scatter: float, excess: Array, res
         innovation = 0.0
         for k in range(order + 1):
             innovation += taps[k] * window[order + ahead - k]
+        if ahead == 0 and innovation < THRESHOLD * scatter + slack:
+            return 0
         excess[ahead], response[ahead] = innovation, 1.0 if ahead == 0 else 0.0
         for k in range(1, min(ahead, order) + 1):
             excess[ahead] -= taps[k] * excess[ahead - k]
@@ -35,40 +40,42 @@ def _flare_length(taps: Array, window: Array, scatter: float, excess: Array, res
     return 0
 
 
-def find_outliers(noise: Noise, weighted: Weighted, slack: Array) -> Mask:
-    """Cadences to leave out. `slack` is how wrong the transit models may be at each one, in relative flux."""
-    series, order = noise.series, noise.series.order
-    root = series.spread(np.sqrt(noise.weight))
-    # How far each cadence lies from what its neighbours on both sides predict.
-    surprise = np.abs(weighted.values) / (root * np.sqrt(noise.diagonal))
-    sample = slice(None, None, 1 + len(root) // 4000)
-    scale = max(1.4826 * float(np.median(surprise[sample][noise.keep[sample]])), 0.2)
-
-    bad = np.zeros(len(root), dtype=bool)
-    at = np.flatnonzero(surprise > THRESHOLD * scale)
-    stands_out = surprise[at] > THRESHOLD * scale + slack[at] * root[at] * np.sqrt(noise.diagonal)
-    peak = surprise[at] >= np.maximum(surprise[at - 1], surprise[(at + 1) % len(root)])
-    bad[at[stands_out & peak]] = True
-
-    onsets = np.flatnonzero(weighted.innovations * root > THRESHOLD * scale)
-    stretch = series.stretch[onsets]
-    rises = weighted.innovations[onsets] > THRESHOLD * scale / root[onsets] + slack[onsets]
-    onsets = onsets[rises & (onsets >= series.bounds[stretch] + order) & (weighted.values[onsets] != 0)]
-    _mark_flares(
-        noise.taps, weighted.filled, onsets, scale / root[onsets], np.empty((2, LONGEST_FLARE + 1)), bad
-    )
-    return bad & noise.keep
-
-
 @kernel
-def _mark_flares(taps: Array, residual: Array, onsets: Array, scatter: Array, work: Array, bad: Mask) -> None:
+def _mark(
+    taps: Array,
+    filled: Array,
+    at: Indices,
+    earliest: Indices,
+    scatter: Array,
+    slack: Array,
+    work: Array,
+    bad: Mask,
+) -> None:
     order, clear = len(taps) - 1, 0
-    for i in range(len(onsets)):
-        t = onsets[i]
-        if t >= clear:
+    for i in range(len(at)):
+        t = at[i]
+        if t >= clear and t >= earliest[i] + order:
             length = _flare_length(
-                taps, residual[t - order : t + work.shape[1]], scatter[i], work[0], work[1]
+                taps, filled[t - order : t + work.shape[1]], scatter[i], slack[i], work[0], work[1]
             )
             for k in range(length):
                 bad[t + k] = True
-            clear = t + length + 1
+            clear = t + length + 1 if length else clear
+
+
+def find_outliers(noise: Noise, slack: Array) -> Mask:
+    """Cadences to leave out. `slack` is how wrong the transit models may be at each one, in relative flux."""
+    series, product = noise.series, noise.product
+    scatter = max(noise.robust_scale(), 0.2) / np.sqrt(noise.weight)
+    at = np.flatnonzero(np.abs(product) > series.spread(SUSPECT * np.sqrt(noise.diagonal) * scatter))
+    stretch = series.stretch[at]
+    scatter, size = scatter[stretch], np.abs(product[at])
+
+    # The product over Q's diagonal is how far a cadence lies from what its neighbours on both sides predict.
+    stands_out = size / noise.diagonal > THRESHOLD * scatter / np.sqrt(noise.diagonal) + slack[at]
+    peak = size >= np.maximum(np.abs(product[at - 1]), np.abs(product[(at + 1) % len(product)]))
+    bad = np.zeros(len(product), dtype=bool)
+    bad[at[stands_out & peak]] = True
+    work = np.empty((2, LONGEST_FLARE + 1))
+    _mark(noise.taps, noise.filled, at, series.bounds[stretch], scatter, slack[at], work, bad)
+    return bad & noise.keep

@@ -20,6 +20,8 @@ DRIFT_EVIDENCE = 7.0
 """The log Bayes factor over a strict period that a drift must reach."""
 STRETCHES = (0.55, 0.7, 0.85, 1.16, 1.33, LONGEST)
 """Other durations to try. On a variable star a long transit shows by its edges, and a fit can settle on just one."""
+MOST_FOR_LONE = 400
+"""Transits. Among more, a misplaced one is likelier an artefact, and dropping it costs nothing."""
 _TURNS = np.array([0.03, 0.22, 0.5, 0.22, 0.03])
 _FASTEST = 7
 
@@ -135,14 +137,12 @@ def _find_drift(product: Array, weight: Array, depth: float, periodic: float) ->
     return 2 * path, depth
 
 
-def search(
-    noise: Noise, values: Array, centres: Array, period: float, duration: float, own: Array | None
-) -> Found:
+def search(noise: Noise, centres: Array, period: float, duration: float, own: Array | None) -> Found:
     """Find the transits near `centres`, with a typical shape or with the planet's `own`."""
     reach = 2 * max(int(min(FARTHEST, 0.5 * period / duration - 0.5) * STEPS / 2), 2)
     number = np.rint((centres - centres[0]) / period).astype(np.int64)
     per_block, last = number[-1] // BLOCKS + 1, max(number[-1], 1)
-    bins = Bins.around(noise, values, centres, number // per_block, duration, reach)
+    bins = Bins.around(noise, centres, number // per_block, duration, reach)
     position = np.minimum((np.arange(bins.sums.shape[1]) * per_block + (per_block - 1) / 2) / last, 1)
 
     periodic, ends, shape, stretch, depth = _straight(bins, position, own)
@@ -154,9 +154,9 @@ def search(
         shape, stretch = library().typical, 1.0
 
     lone = np.zeros(len(centres), dtype=bool)
-    if depth**2 * weight.sum(axis=0).max() / len(centres) > 5**2:
+    if len(centres) <= MOST_FOR_LONE and depth**2 * weight.sum(axis=0).max() / len(centres) > 5**2:
         if per_block > 1:
-            bins = Bins.around(noise, values, centres, number, duration, reach)
+            bins = Bins.around(noise, centres, number, duration, reach)
         product, weight = bins.correlate(shape, stretch)
         lone, columns = _lone_shifts(product[number], weight[number], depth, shifts + reach)
         shifts = np.where(lone, columns - reach, shifts)

@@ -33,6 +33,8 @@ class Series:
     exposure: float
     order: int
     """The order of autoregression that the stretches are padded for."""
+    every_time: Array
+    """With the scraps that were too short to keep."""
 
     def sums(self, values: Array) -> Array:
         return np.add.reduceat(values, self.bounds[:-1])
@@ -67,7 +69,7 @@ def regular_series(
     cadence *= max(1, int(min(durations) / CADENCES_PER_TRANSIT / cadence))
     if exposure.min() < 0.6 * cadence:
         time, flux, quarter = _binned(time, flux, quarter, exposure, cadence)
-    order = int(np.clip(12 * max(durations) / cadence, 64, 128))
+    order = 4 * int(np.clip(3 * max(durations) / cadence, 16, 32))
 
     steps = np.maximum(np.rint(np.diff(time, append=time[-1:]) / cadence), 1).astype(np.int64)
     ends = np.append(
@@ -77,6 +79,7 @@ def regular_series(
     long_enough = counts >= SHORTEST_STRETCH
     if not long_enough.any():
         raise UnmeasurableError(f"no stretch of {SHORTEST_STRETCH} or more cadences in the light curve")
+    every_time = time
     steps[ends] = 1
     lengths = np.add.reduceat(steps, ends - counts + 1)
     padding = np.maximum(order + 1 - lengths, 0)
@@ -98,4 +101,5 @@ def regular_series(
         quarter=quarter[ends[long_enough]].astype(np.int64),
         exposure=cadence,
         order=order,
+        every_time=every_time,
     )

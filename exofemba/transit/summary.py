@@ -4,10 +4,11 @@ import numpy as np
 
 from exofemba.transit import vetting
 from exofemba.transit.basis import Array
+from exofemba.transit.compiled import median
 from exofemba.transit.correlation import STEPS, Bins
 from exofemba.transit.curve import POINTS, TRANSITS, TransitCurve
 from exofemba.transit.fold import Fold, Windows
-from exofemba.transit.noise import Noise, Weighted
+from exofemba.transit.noise import Noise
 from exofemba.transit.shapes import library
 
 KEPT_REACH = 1.5
@@ -16,7 +17,7 @@ MODEL_WORTH = 30
 """The noise model counts as this many transit-free trials, and the two together as this many transits."""
 
 
-def _scan_phases(fold: Fold, noise: Noise, weighted: Weighted) -> tuple[Array, Array, Array]:
+def _scan_phases(fold: Fold, noise: Noise) -> tuple[Array, Array, Array]:
     """Phase, depth and weight of a transit fitted at every other phase of the orbit."""
     period, span = fold.ephemeris.period, np.ptp(fold.series.time[[0, -1]])
     if len(fold.centres) > 1:
@@ -30,9 +31,7 @@ def _scan_phases(fold: Fold, noise: Noise, weighted: Weighted) -> tuple[Array, A
 
     def folded(centres: Array, reach: int) -> tuple[Array, Array]:
         row = np.zeros(len(centres), dtype=np.int64)
-        product, weight = Bins.around(noise, weighted.values, centres, row, fold.duration, reach).correlate(
-            shape
-        )
+        product, weight = Bins.around(noise, centres, row, fold.duration, reach).correlate(shape)
         return product[0], weight[0]
 
     reach = int(np.clip(half / step, 0, 50_000))
@@ -50,7 +49,7 @@ def _null_scatter(z: Array) -> tuple[float, int]:
     if not trials:
         return 1.0, 0
     size = np.abs(z)
-    return float(np.mean(np.minimum(size, 3.5 * max(1.4826 * np.median(size), 1)) ** 2)), trials
+    return float(np.mean(np.minimum(size, 3.5 * max(1.4826 * median(size), 1)) ** 2)), trials
 
 
 def _blend(prior: float, scatter: float, freedom: int) -> float:
@@ -86,14 +85,14 @@ def _sandwich(fold: Fold, null: tuple[float, int]) -> tuple[Array, Array, float]
     return score, fit.information / shape_scale + extra * np.outer(dual, dual), depth_scale
 
 
-def summarise(fold: Fold, noise: Noise, weighted: Weighted) -> TransitCurve:
+def summarise(fold: Fold, noise: Noise) -> TransitCurve:
     series, fit, period = fold.series, fold.fit, fold.ephemeris.period
-    phases, dips, weights = _scan_phases(fold, noise, weighted)
+    phases, dips, weights = _scan_phases(fold, noise)
     null = _null_scatter(dips * np.sqrt(weights))
     null_variance = _blend(1.0, *null)
     score, information, depth_scale = _sandwich(fold, null)
     # Times fitted to noise deepen a transit. Integrating over them instead takes this much back.
-    alignment = float(np.clip(1 - fit.freedom / (2 * max(fit.snr, 3) ** 2), 0.7, 1.1))
+    alignment = float(np.clip(1 - fit.freedom / (2 * max(fold.snr, 3) ** 2), 0.7, 1.1))
 
     windows = Windows.around(series, noise.keep, fold.centres, min(KEPT_REACH * fold.duration, period / 2))
     model = np.zeros(len(series.time))
@@ -101,7 +100,7 @@ def summarise(fold: Fold, noise: Noise, weighted: Weighted) -> TransitCurve:
     shown = fold.usable[windows.transit]
     points = np.empty(shown.sum(), POINTS)
     points["offset"] = windows.offset[shown]
-    points["flux"] = noise.white_part(weighted, windows.rows[shown]) - model[windows.rows[shown]]
+    points["flux"] = noise.white_part(windows.rows[shown]) - model[windows.rows[shown]]
 
     transits = np.empty(len(fold.centres), TRANSITS)
     transits["number"], transits["centre"], transits["used"] = fold.number, fold.centres, fold.used
@@ -118,9 +117,11 @@ def summarise(fold: Fold, noise: Noise, weighted: Weighted) -> TransitCurve:
     centred = number - number.mean()
     slope = centred @ late / max(centred @ centred, 1)
     wander = float(np.std(late - slope * centred)) / fold.duration
-    touched = len(np.unique(windows.transit[np.abs(windows.offset) < fold.duration / 2]))
+    first, last = np.searchsorted(
+        series.every_time, [fold.centres - fold.duration / 2, fold.centres + fold.duration / 2]
+    )
     secondary = vetting.strongest_dip(phases, dips, weights, len(number))
-    snr = fit.snr * alignment / np.sqrt(depth_scale)
+    snr = fold.snr * alignment / np.sqrt(depth_scale)
     flags = {
         "ttv": wander > 0.01 and (fold.times_vary or fold.ephemeris.times is not None),
         "odd_even": vetting.odd_differs_from_even(transits),
@@ -137,8 +138,8 @@ def summarise(fold: Fold, noise: Noise, weighted: Weighted) -> TransitCurve:
         duration=fold.duration,
         exposure=series.exposure,
         snr=float(snr),
-        noise=float(np.median(noise.weight) ** -0.5),
-        n_dropped=max(touched - len(number), 0),
+        noise=median(noise.weight) ** -0.5,
+        n_dropped=int(np.sum((last > first) & ~fold.used)),
         secondary_phase=secondary.phase,
         secondary_depth=secondary.depth,
         flags=tuple(name for name, raised in flags.items() if raised),

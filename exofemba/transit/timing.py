@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exofemba.transit.basis import Array
+from exofemba.transit.compiled import median
 from exofemba.transit.search import EPHEMERIS_ERROR
 from exofemba.transit.series import Mask
 
@@ -59,9 +60,9 @@ def refine(design: Array, observed: Array, weight: Array, lone: Mask) -> Times:
     own = np.zeros(len(shifts))
     if len(left) - freedom > 8:
         # The median keeps a few bad transits from freeing them all.
-        ratio = np.median(left**2 * shared[shared > 0]) / 0.455
+        ratio = median(left**2 * shared[shared > 0]) / 0.455
         if ratio > 1.5 + 12 / np.sqrt(len(left)):
-            jitter = (ratio - 1) / np.median(shared[shared > 0])
+            jitter = (ratio - 1) / median(shared[shared > 0])
             own, vary = jitter * weight / (1 + jitter * weight), True
     own[lone] = 1
     return Times(shifts + own * (observed - shifts), freedom + float(own.sum()), vary or bool(lone.any()))

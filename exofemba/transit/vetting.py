@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exofemba.transit.basis import Array
+from exofemba.transit.compiled import median
 
 DETECTED = 5.0
 """Signal-to-noise. The ephemeris is known, so this lies below the 7.1 that a blind search needs."""
@@ -25,7 +26,7 @@ def strongest_dip(phases: Array, depths: Array, weights: Array, n_transits: int)
     if len(phases) < 6:
         return Dip(np.nan, np.nan, False)
     z = depths * np.sqrt(weights)
-    scale = max(1.4826 * float(np.median(np.abs(z))), 1)
+    scale = max(1.4826 * median(np.abs(z)), 1)
     best = int(z.argmax())
     # Lone artefacts reach several sigma in real data, and only repeats average them away.
     needed = 5 + 12 / n_transits
