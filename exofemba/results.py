@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -69,7 +70,7 @@ class KoiResult(TransitViews, display.Displayed):
             raise InputError(f"{self.name} has no curve: {reason}")
         return self.curve
 
-    @property
+    @cached_property
     def share(self) -> float:
         return 1 - float(self.row["dilution"] or 0)
 
@@ -95,7 +96,8 @@ class KoiResult(TransitViews, display.Displayed):
 class Result(display.Displayed):
     """A table with a row for each KOI, and each one's measured and shrunk curves.
 
-    A name in any spelling, or a row number, gives a `KoiResult`. A slice, a mask or a list gives a smaller `Result`.
+    Indexed by a name in any spelling or by a row number, it gives a `KoiResult`; by a slice, a mask or a
+    list, a smaller `Result`.
 
     Attributes
     ----------
@@ -158,7 +160,7 @@ class Result(display.Displayed):
         Parameters
         ----------
         path : path
-            Its suffix picks the format: ``.ecsv``, ``.csv``, ``.fits``, ``.vot``, ``.xml``, ``.mrt`` or ``.tex``.
+            Its suffix picks the format: .ecsv, .csv, .fits, .vot, .xml, .mrt or .tex.
         overwrite : bool
             Replace even a file that exofemba did not write. Its own earlier output is always replaced.
         """
@@ -173,13 +175,13 @@ class Result(display.Displayed):
         save(path, Parts(*attrgetter(*Parts._fields)(self[:])), overwrite=overwrite)
 
     def report(self, folder: FilePath) -> Path:
-        """Write the HTML report as ``index.html`` in `folder`, which is made if need be, and return its path."""
+        """Write the HTML report as ``index.html`` in `folder`, made if need be, and return its path."""
         from exofemba.report.page import write_report
 
         return write_report(self, folder)
 
     def plot(self, kind: str = "radius_period", ax: "Axes | None" = None) -> "Axes":
-        """Draw ``"radius_period"``, ``"radius_histogram"``, ``"correction"`` or ``"catalog"``; return the axes."""
+        """Draw ``"radius_period"``, ``"radius_histogram"``, ``"correction"`` or ``"catalog"``."""
         from exofemba.report import plots
 
         return plots.choose(plots.OF_POPULATION, kind)(self, ax)
@@ -229,7 +231,7 @@ class Result(display.Displayed):
 
 
 def load(path: FilePath) -> Result:
-    """Open what `Result.save` kept or, without curves, a table from `Result.write` in any format but LaTeX."""
+    """Open what `Result.save` kept or, without curves, any table but LaTeX that `Result.write` wrote."""
     from exofemba.formats.saved import read_result
 
     return Result(*read_result(path))

@@ -58,7 +58,7 @@ class TransitViews:
         return None
 
     def points(self) -> tuple[Array, Array, np.ndarray]:
-        """Days from mid-transit, flux less 1, and the row in `transit_table`, of the used transits' cadences."""
+        """Each used cadence's days from mid-transit, flux less 1, and row in `transit_table`."""
         transits, points = self.measured.transits, self.measured.points
         owner = np.repeat(np.arange(len(transits)), transits["points"])
         used = transits["used"][owner]
@@ -69,7 +69,7 @@ class TransitViews:
         )
 
     def detrended(self) -> "LightCurve":
-        """The cadences within 1.5 durations of each transit used, less stellar variability and other planets."""
+        """The cadences within 1.5 durations of each used transit, less variability and other planets."""
         lightkurve = import_lightkurve()
         offset, flux, owner = self.points()
         transits = self.measured.transits[owner]
@@ -98,8 +98,8 @@ class TransitViews:
         Returns
         -------
         QTable
-            ``number`` counts periods from the epoch. ``time`` is in the light curve's format, and ``o_minus_c``
-            is its lag behind the straight line. ``used`` is false for a transit left out of the fold.
+            ``number`` counts periods from the epoch. ``time`` is in the light curve's format, and
+            ``o_minus_c`` is its lag behind the straight line. ``used`` is false if the fold left it out.
         """
         curve, transits = self.measured, self.measured.transits
         late = transits["time"] - curve.epoch - transits["number"] * curve.period
@@ -138,7 +138,7 @@ class TransitViews:
         return self._sampled(self.smoothed_fit, time, exposed)
 
     def plot(self, kind: str = "fold", ax: "Axes | None" = None) -> "Axes":
-        """Draw ``"fold"``, ``"residuals"``, ``"depths"``, ``"timing"`` or ``"odd_even"``, and return the axes."""
+        """Draw ``"fold"``, ``"residuals"``, ``"depths"``, ``"timing"`` or ``"odd_even"``."""
         from exofemba.report import plots
 
         return plots.choose(plots.OF_TRANSIT, kind)(self, ax)

@@ -10,6 +10,7 @@ Seed = int | np.random.Generator | None
 
 _ASYMMETRY = 1e-6
 _SINGULAR = 1e-13
+_MOST_DEVIATIONS = 1e60
 
 
 def finite(values: ArrayLike, name: str, *, missing: bool = False) -> Array:
@@ -68,4 +69,6 @@ def covariance(
 def noise_covariance(noise_cov: ArrayLike, theta: Array) -> Array:
     """The noise of `theta`: (K, K) if every curve has the same, else (n, K, K)."""
     noise = covariance(noise_cov, "noise_cov", theta.shape[1], len(theta))
+    if np.any(np.abs(theta) / _MOST_DEVIATIONS > np.sqrt(np.diagonal(noise, axis1=-2, axis2=-1))):
+        raise ValueError(f"theta is over {_MOST_DEVIATIONS:g} times its noise: are both in the same units?")
     return noise[0] if noise.ndim == 3 and len(noise) and (noise == noise[0]).all() else noise

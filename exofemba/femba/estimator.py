@@ -203,11 +203,10 @@ class FEmBa:
             self.fit(theta, noise_cov)
         self._check_fitted()
         theta, common = coefficients(theta, len(self.gram_)), self.noise_cov_
-        if noise_cov is None:
-            if common is None:
-                raise ValueError("noise_cov is needed: the model was fitted with a covariance per curve")
-            return theta, common
-        noise = noise_covariance(noise_cov, theta)
+        given = common if noise_cov is None else noise_cov
+        if given is None:
+            raise ValueError("noise_cov is needed: the model was fitted with a covariance per curve")
+        noise = noise_covariance(given, theta)
         if self.method in ANY_NOISE or common is None:
             return theta, noise
         if np.any(np.abs(noise - common) > 1e-6 * np.sqrt(np.outer(np.diag(common), np.diag(common)))):

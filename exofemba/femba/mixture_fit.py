@@ -141,7 +141,7 @@ class _Expectation:
         best, order = promise.argmax(axis=1), np.argsort(-promise.max(axis=1))
         for index in order[:_TRIAL_SPLITS]:
             yield index, taken[index, best[index]]
-        widest = np.argmax(self.fit.weights * np.log1p(self.variances[:, -1]))
+        widest = int(np.argmax(self.fit.weights * np.log1p(self.variances[:, -1])))
         yield widest, np.where(z[widest, -1] > 0, 0.99, 0.01)
         if len(order) < _TRIAL_SPLITS:
             yield order[0], np.where(np.sum(z[order[0]] ** 2, axis=0) > 1.3 * z.shape[1], 0.99, 0.01)

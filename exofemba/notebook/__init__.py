@@ -1,4 +1,4 @@
-"""Light curves of your own: `transit_curve` measures one planet, and `shrink` turns any number into a `Result`."""
+"""Your own light curves: `transit_curve` measures a planet, and `shrink` makes a `Result` of any number."""
 
 from exofemba.notebook.measuring import MeasuredTransit, transit_curve
 from exofemba.notebook.shrinking import shrink

@@ -40,6 +40,7 @@ class MeasuredTransit(display.Displayed, TransitCurve, TransitViews):
 
     def _shown(self) -> tuple[list[Sequence[str]], list[str]]:
         depth, at = basis.deepest(self.coefficients)
+        error = float(np.sqrt(at @ self.noise_covariance @ at))
         shown = {
             "name": self.name,
             "period (d)": f"{self.period:.6f}",
@@ -47,9 +48,7 @@ class MeasuredTransit(display.Displayed, TransitCurve, TransitViews):
             "duration (h)": f"{24 * self.duration:.2f}",
             "transits": str(self.n_transits),
             "S/N": f"{self.snr:.1f}",
-            "unshrunk depth (ppm)": display.plus_minus(
-                1e6 * depth, 1e6 * np.sqrt(at @ self.noise_covariance @ at)
-            ),
+            "unshrunk depth (ppm)": display.plus_minus(1e6 * float(depth), 1e6 * error),
         }
         return [[*shown], [*shown.values()]], [*display.explained(self.flags), *self.notes]
 
@@ -88,13 +87,11 @@ def _other(clock: Clock, other: Any) -> Ephemeris:
 def _check_against(planet: Ephemeris, time: Array, clock: Clock) -> None:
     if max(time[0] - planet.epoch, planet.epoch - time[-1]) > FARTHEST_EPOCH:
         raise InputError(
-            f"the epoch {planet.epoch:.4f} is far from the light curve's times, {time[0]:.1f} to {time[-1]:.1f} "
+            f"the epoch {planet.epoch:.4f} is far from the data, {time[0]:.1f} to {time[-1]:.1f} "
             f"({clock.label or 'format unknown'}): give both in one time format"
         )
     if (time[-1] - time[0]) / planet.period > MOST_ORBITS:
-        raise InputError(
-            f"the light curve spans over {MOST_ORBITS:,} orbits: are its times and the period in days?"
-        )
+        raise InputError(f"the data span over {MOST_ORBITS:,} orbits: are the times and the period in days?")
 
 
 def transit_curve(
@@ -169,7 +166,6 @@ def transit_curve(
     if isinstance(curve, str):
         raise UnmeasurableError(f"{name}: {curve}")
     found = {field.name: getattr(curve, field.name) for field in fields(curve)}
-    kepid = meta.get("KEPLERID") or 0 if meta.get("MISSION") == "Kepler" else 0
-    return MeasuredTransit(
-        **found | {"name": name, "time_format": clock.label}, kepid=kepid, notes=light.notes
-    )
+    found.update(name=name, time_format=clock.label)
+    kepid = (meta.get("KEPLERID") or 0) if meta.get("MISSION") == "Kepler" else 0
+    return MeasuredTransit(**found, kepid=kepid, notes=light.notes)

@@ -8,8 +8,8 @@ import numpy as np
 from exofemba.transit.basis import Array
 
 KEPLER_QUARTERS = np.array(
-    [120, 131, 167, 259.4, 351, 443, 538.9, 629.8, 727, 805, 906.4, 1000.8, 1098.9, 1182.4, 1273.6, 1372.4, 1471.6,
-     1558.6, 1592]
+    [120, 131, 167, 259.4, 351, 443, 538.9, 629.8, 727, 805,
+     906.4, 1000.8, 1098.9, 1182.4, 1273.6, 1372.4, 1471.6, 1558.6, 1592]
 )  # fmt: skip
 """BKJD: a time in the gap before each of quarters 0 to 17, and one after the last."""
 
@@ -24,7 +24,7 @@ _STEP = 0.02
 
 
 def in_order(time: Array) -> list[np.ndarray]:
-    """Rows in order of time, without repeats: one run, or one for each of the overlapping files laid end to end."""
+    """Rows in order of time, without repeats: one run, or several if overlapping files lie end to end."""
     runs = [np.arange(len(time))]
     if len(turns := np.flatnonzero(np.diff(time) < 0) + 1) < _MOST_FILES:
         pieces = np.split(runs[0], turns)

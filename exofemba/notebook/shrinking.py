@@ -62,7 +62,8 @@ def _darkening(value: Any, n: int) -> Array:
     return np.broadcast_to(pairs, (n, 2))
 
 
-def _host(star: dict[str, float], u1: float, u2: float, curve: TransitCurve) -> Host:
+def _host(star: dict[str, float], darkening: Array, curve: TransitCurve) -> Host:
+    u1, u2 = darkening.tolist()
     host = Host.derive(
         **{name: star[f"stellar_{name}"] for name in ("radius", "radius_err", "mass", "mass_err")},
         **{name: star[name] for name in ("logg", "teff")},
@@ -116,8 +117,8 @@ def shrink(
 ) -> Result:
     """Shrink measured transits, and give their depths and radii.
 
-    Each stellar value is one for all the curves or one for each, as numbers or quantities, with NaN for what is
-    not known. Without a density or limb darkening, broad priors stand in and ``broad_prior`` is flagged.
+    Each stellar value is one for all the curves or one for each, as numbers or quantities, with NaN for what
+    is not known. Without a density or limb darkening, broad priors stand in and ``broad_prior`` is flagged.
 
     Parameters
     ----------
@@ -152,8 +153,8 @@ def shrink(
     hosts = [
         _host(
             {name: float(values[row]) for name, values in stars.items()},
-            *darkening[row].tolist(),
-            curve=curve,
+            darkening[row],
+            curve,
         )
         for row, curve in enumerate(listed)
     ]

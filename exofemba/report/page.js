@@ -99,6 +99,7 @@ function drawPopulation() {
     if (!shown.length) continue;
     const of = (rows) => ({ x: rows.map((row) => x[row]), y: rows.map((row) => y[row]) });
     const sound = shown.filter((row) => !content.doubtful[row]);
+    // One false positive can be far enough from the line of reference to flatten all the rest.
     const framed = scatter.level !== null && sound.length ? of(sound).y : y;
     const chart = new Chart(
       parent,
@@ -128,7 +129,7 @@ function drawTransit(parent, transit) {
   const { binned, residuals, smoothed, shrunk, odd, even, depths, timing } = Object.fromEntries(
     SERIES.map((name, i) => [name, take(transit.lengths[i])]),
   );
-  const hours = { label: "Time from mid-transit (h)", range: extent(binned.x) };
+  const hours = { label: "Time from mid-transit (h)", range: extent(mirrored(shrunk).x) };
   const days = { label: transit.time, range: extent(depths.x) };
   const flux = (...series) => ({ label: "Flux change (ppm)", range: extent(series.flatMap((one) => extentOfSeries(one, 0))) });
   const about = (x, label, series, level) => new Chart(parent, x, { label, range: extentOfSeries(series, level) }).level(level).dots(series);

@@ -13,6 +13,8 @@ from exofemba.transit.basis import Array
 from exofemba.views import TransitViews, profile
 
 _HALF_GRID = np.linspace(0, 1, 41)
+_REACH = 1.5
+"""Durations each side of mid-transit."""
 
 
 def _means(group: np.ndarray, x: Array, y: Array, weight: Array) -> Array:
@@ -31,7 +33,7 @@ class Panels:
         """Hours after mid-transit, and the basis averaged over an exposure about each."""
         curve = self.transit.measured
         exposure = curve.exposure / curve.duration
-        x = _HALF_GRID * (0.75 + exposure / 2)
+        x = np.append(_HALF_GRID * (0.75 + exposure / 2), max(_REACH, basis.REACH + exposure / 2))
         return 24 * curve.duration * x, basis.exposed(x, exposure)
 
     def _half_curve(self, fit: tuple[Array, Array]) -> Array:
@@ -51,7 +53,7 @@ class Panels:
 
     @cached_property
     def points(self) -> tuple[Array, Array, Array, np.ndarray]:
-        """Each cadence's time, flux, residual from the best curve, and whether its transit's number is odd."""
+        """Each cadence's time, flux and residual from the best curve, and whether its transit is odd."""
         offset, flux, owner = self.transit.points()
         hours, ppm = 24 * offset, 1e6 * flux
         best = self.smoothed if self.shrunk is None else self.shrunk
@@ -64,8 +66,8 @@ class Panels:
         curve, (hours, _, residual, _) = self.transit.measured, self.points
         per_duration = int(np.clip(1.5 * np.sqrt(max(curve.snr, 0)), 4, 20))
         place = np.floor(hours * (per_duration / 24 / curve.duration)).astype(int)
-        scatter = max(np.sqrt(residual @ residual / max(len(residual), 1)), 1e-6)
-        return place + 2 * per_duration, np.full(len(hours), scatter**-2)
+        variance = max(float(residual @ residual) / max(len(residual), 1), 1e-12)
+        return place + 2 * per_duration, np.full(len(hours), 1 / variance)
 
     def binned(self) -> Array:
         return _means(self._bins[0], self.points[0], self.points[1], self._bins[1])

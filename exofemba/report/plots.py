@@ -1,6 +1,6 @@
 """Plots for a paper. Each draws on the axes that it is given, or on new ones, and returns them.
 
-Of one transit, a `KoiResult` or what `transit_curve` returns: `fold`, `residuals`, `depths`, `timing`, `odd_even`.
+Of a `KoiResult` or a measured curve: `fold`, `residuals`, `depths`, `timing`, `odd_even`.
 Of a `Result`: `radius_period`, `radius_histogram`, `correction`, `against_catalog`.
 """
 
@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter, StrMethodFormatter
 
 from exofemba.errors import InputError
 from exofemba.report import population
@@ -37,7 +37,8 @@ def _axes(ax: Axes | None, x_label: str, y_label: str, title: str = "") -> Axes:
 
 
 def _dots(ax: Axes, series: Array, colour: str = "black", **style: Any) -> None:
-    ax.errorbar(series[0], series[1], series[2], color=colour, **{"fmt": "o", "ms": 3, "lw": 0.8} | style)
+    style = {"fmt": "o", "ms": 3, "lw": 0.8, **style}
+    ax.errorbar(series[0], series[1], series[2], color=colour, **style)
 
 
 def _level(ax: Axes, y: float) -> None:
@@ -47,22 +48,23 @@ def _level(ax: Axes, y: float) -> None:
 def fold(transit: TransitViews, ax: Axes | None = None) -> Axes:
     """The folded and binned data, the smoothed curve, and the shrunk curve with its 1-sigma band.
 
-    The curves are averaged over an exposure, as the data are. Before `shrink`, the band is the smoothed curve's.
+    The curves are averaged over an exposure, as the data are. Without a shrunk curve, the smoothed one has
+    the band.
     """
     panels = Panels(transit)
     binned, smoothed = panels.binned(), mirrored(panels.smoothed)
     best = smoothed if panels.shrunk is None else mirrored(panels.shrunk)
     colour = ORANGE if panels.shrunk is None else BLUE
     ax = _axes(ax, _HOURS, _FLUX, transit.name)
-    hours, flux = panels.points[:2]
-    ax.plot(hours, flux, ".", color="0.8", ms=2, mew=0, zorder=0, rasterized=True)
+    if 1e6 * transit.measured.noise < -best[1].min():  # otherwise single cadences are a haze over the frame
+        ax.plot(*panels.points[:2], ".", color="0.75", ms=3, mew=0, zorder=0, rasterized=True)
     ax.plot(smoothed[0], smoothed[1], "--", color=ORANGE, lw=1.2, label="smoothed", zorder=4)
     if panels.shrunk is not None:
         ax.plot(best[0], best[1], color=BLUE, lw=1.5, label="shrunk", zorder=3)
     ax.fill_between(best[0], best[1] - best[2], best[1] + best[2], color=colour, alpha=0.25, lw=0)
     _dots(ax, binned, label="binned data")
     ax.set_ylim(limits(binned, 0, best[1].min(), smoothed[1].min()))
-    ax.margins(x=0)
+    ax.set_xlim(best[0, 0], best[0, -1])
     ax.legend(loc="lower right", fontsize="small", framealpha=0.85, edgecolor="none")
     return ax
 
@@ -117,7 +119,9 @@ def overview(transit: TransitViews) -> dict[str, Axes]:
 def _plain_numbers(axis: Axis) -> None:
     """Label a logarithmic axis 1, 2, 5 and not in powers of ten."""
     decades = np.ptp(np.log10(axis.get_view_interval()))
-    axis.set_major_locator(LogLocator(subs=(1,) if decades > 3 else (1, 2, 5) if decades > 0.8 else "all"))
+    axis.set_major_locator(
+        LogLocator(subs=(1,) if decades > 3 else (1, 2, 5)) if decades > 0.8 else AutoLocator()
+    )
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(NullFormatter())
 
@@ -146,7 +150,7 @@ def _scatter(result: Result, ax: Axes | None, kind: str) -> Axes:
             label=label,
             zorder=1,
         )
-        ax.legend(fontsize="small", framealpha=0.85, edgecolor="none")
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, fontsize="small", frameon=False)
     if kind == "radius_period" and shown.sum() <= 300:
         ax.vlines(points.x[good], columns["radius_lo"][good], columns["radius_hi"][good], color=BLUE, lw=0.8)
     if points.level is not None:

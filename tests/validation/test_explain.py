@@ -1,0 +1,135 @@
+import json
+
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.table import MaskedColumn, QTable, Table
+from matplotlib.figure import Figure
+
+from exofemba.errors import InputError
+from exofemba.validation.explain import explain
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+TWENTY = [
+    *("koi_period", "koi_duration", "koi_depth", "koi_impact", "koi_ror", "koi_prad", "koi_teq", "koi_insol"),
+    *("koi_dor", "koi_model_snr", "koi_steff", "koi_slogg", "koi_smet", "koi_srad", "koi_smass", "koi_kepmag"),
+    *("koi_num_transits", "koi_srho", "koi_count", "dec"),
+]
+
+
+@pytest.fixture(scope="module")
+def catalogue(data):
+    path = data / "catalog" / "koi_cumulative_merged.csv"
+    table = Table.read(path, format="ascii.csv", comment="#", include_names=["kepid", *TWENTY])
+    return table[np.random.default_rng(0).permutation(len(table))]
+
+
+def planted(table, first, second, rng):
+    a, b = (np.log(np.ma.filled(table[name].astype(float), np.nan)) for name in (first, second))
+    index = 0.8 * (a - np.nanmean(a)) / np.nanstd(a) - 0.6 * (b - np.nanmean(b)) / np.nanstd(b)
+    return np.tanh(index) + 0.3 * index + 0.3 * rng.standard_t(2, len(table))
+
+
+@pytest.mark.parametrize("pair", [("koi_period", "koi_steff"), ("koi_kepmag", "koi_duration")])
+def test_two_of_twenty_catalogue_columns_are_found(catalogue, pair):
+    table = catalogue[:1200].copy()
+    table["y"] = planted(table, *pair, np.random.default_rng(1))
+    found = explain(table, "y", TWENTY)
+    first, second = (found.covariates.index(name) for name in pair)
+    assert set(found.drivers[:2]) == set(pair)
+    assert found.direction[first] > 0.5 and found.direction[second] < -0.3
+    assert found.stability[[first, second]].min() > 0.8
+
+
+def test_shuffled_catalogue_shows_nothing(catalogue):
+    rng, table = np.random.default_rng(2), catalogue[:400].copy()
+    verdicts = []
+    for _ in range(10):
+        table["y"] = rng.permutation(planted(table, "koi_period", "koi_steff", rng))
+        verdicts.append(explain(table, "y", TWENTY, rng=rng).verdict)
+    assert verdicts.count("no dependence") >= 9
+
+
+@pytest.fixture
+def results():
+    rng, count = np.random.default_rng(3), 300
+    period, snr = np.exp(rng.normal(2, 1, count)), 7 + rng.pareto(1, count)
+    teff, radius = rng.normal(5600, 500, count), np.exp(rng.normal(0.5, 0.5, count))
+    return QTable(
+        {
+            "koi": [f"K{i:05d}.01" for i in range(count)],
+            "kepid": np.arange(count) // 2,
+            "period": period * u.day,
+            "insolation": period ** (-4 / 3),
+            "n_transits": rng.integers(1, 4, count),
+            "snr": snr,
+            "impact": np.zeros(count),
+            "kepmag": MaskedColumn(rng.normal(size=count), mask=np.arange(count) > 20),
+            "teff": MaskedColumn(teff, mask=rng.random(count) < 0.1, unit="K"),
+            "radius": radius * u.R_earth,
+            "catalog_radius": MaskedColumn(
+                radius * np.exp(-teff / 5000 + 0.03 * rng.normal(size=count)), mask=np.arange(count) < 9, unit="R_earth"
+            ),
+            "correction": (rng.normal(0, 0.01, count) - 1 / snr) * u.R_earth,
+        }
+    )
+
+
+def test_awkward_columns_of_a_results_table(results):
+    found = explain(results)
+    assert found.drivers == ["snr"]
+    assert found.dropped == {
+        "kepmag": "mostly missing",
+        "impact": "constant or nearly so",
+        "insolation": "follows from period",
+    }
+    assert np.corrcoef(found.index, found.quantity)[0, 1] > 0.8
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["direction"]["snr"] == 1
+    assert "snr" in str(found) and "Dependence found" in str(found)
+    assert "snr" in found.plot(Figure().subplots()).get_xlabel()
+
+
+def test_the_difference_from_the_catalogue(results):
+    found = explain(results, "catalog")
+    assert (found.drivers[0], len(found.quantity)) == ("teff", 291)
+
+
+def test_defaults_never_restate_the_quantity(results):
+    assert "snr" not in explain(results[:60], "radius").covariates
+    rng = np.random.default_rng(4)
+    a, b = rng.normal(size=(2, 100))
+    y = a + rng.normal(size=100)
+    found = explain(Table({"a": a, "b": b, "y": y, "y_err": y + b, "double": 2 * y, "id": np.argsort(y)}), "y")
+    assert found.covariates == ("a", "b")
+
+
+@pytest.mark.parametrize("count", [0, 12])
+def test_too_few_kois(results, count):
+    found = explain(results[:count])
+    assert found.verdict == "too few" and f"{count} have it" in str(found)
+    assert found.to_dict()["p_value"] is None
+    assert "Too few" in found.plot(Figure().subplots()).get_title()
+
+
+@pytest.mark.parametrize("values", [np.zeros(300), np.random.default_rng(5).standard_cauchy(300)])
+def test_no_dependence(results, values):
+    results["correction"] = values
+    found = explain(results)
+    assert str(found).startswith("No dependence")
+    assert not found.direction.any()
+    assert found.plot(Figure().subplots()).get_xlabel() == "correction"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("depth_error",), "no column 'depth_error'"),
+        (("koi",), "one number per row"),
+        (("snr", ["snr", "period"]), "cannot also be a covariate"),
+        (("snr", []), "1 to 60"),
+    ],
+)
+def test_wrong_calls(results, arguments, message):
+    with pytest.raises(InputError, match=message):
+        explain(results, *arguments)
