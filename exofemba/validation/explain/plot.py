@@ -1,0 +1,61 @@
+"""An explanation as a picture."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from exofemba.destinations import SIGNATURE, FilePath, check_file, writing
+from exofemba.errors import InputError
+
+from .explanation import Explanation
+
+# The metadata field of each format that lies near enough to the file's start to sign it.
+_SIGNED_IN = {"png": "Software", "svg": "Title"}
+
+
+def draw(found: Explanation, ax: Axes | None) -> Axes:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(layout="constrained")[1]
+    ax.set_title(found.summary, fontsize="medium", wrap=True)
+    if len(found.quantity) == 0:
+        return ax
+    low, high = np.quantile(found.quantity, [0.02, 0.98])
+    shown = np.clip(found.quantity, low - (high - low) / 4, high + (high - low) / 4)
+    if not found.drivers:
+        ax.hist(shown, bins=30, color="0.6")
+        ax.set(xlabel=found.name, ylabel="KOIs")
+        return ax
+    inside = shown == found.quantity
+    ax.plot(found.index[inside], shown[inside], ".", color="0.55", markersize=3, label="KOIs")
+    if not inside.all():
+        ax.plot(found.index[~inside], shown[~inside], "x", color="0.3", markersize=4, label="off the scale")
+    bins = np.array_split(np.argsort(found.index), np.clip(len(shown) // 15, 2, 20))
+    ax.plot(*([np.median(v[rows]) for rows in bins] for v in (found.index, shown)), "o-", label="median")
+    terms = [f"{found.direction[found.covariates.index(name)]:+.2f} {name}" for name in found.drivers]
+    ax.set(xlabel=f"index: {' '.join(terms[:3])}{' ...' * (len(terms) > 3)}", ylabel=found.name)
+    ax.legend()
+    return ax
+
+
+def _format(path: FilePath) -> str:
+    return Path(path).suffix.lower().removeprefix(".")
+
+
+def check_destination(path: FilePath, inputs: Iterable[FilePath] = ()) -> Path:
+    """Refuse a place where the plot cannot or should not go, and otherwise give its real path."""
+    if _format(path) not in _SIGNED_IN:
+        raise InputError(f"cannot tell a format from the name {path}: end it in .png or .svg")
+    return check_file(path, inputs)
+
+
+def save(found: Explanation, path: FilePath) -> None:
+    """Write the plot whole or not at all, over no file but an earlier one of exofemba's."""
+    figure, kind = Figure(layout="constrained"), _format(path)
+    draw(found, figure.subplots())
+    with writing(check_destination(path)) as scratch:
+        figure.savefig(scratch, format=kind, dpi=150, metadata={_SIGNED_IN[kind]: SIGNATURE})
