@@ -29,7 +29,13 @@ class Orbit:
     @property
     def params(self):
         p = batman.TransitParams()
-        p.t0, p.per, p.rp, p.ecc, p.w = self.epoch, self.period, self.ratio, self.eccentricity, self.periastron
+        p.t0, p.per, p.rp, p.ecc, p.w = (
+            self.epoch,
+            self.period,
+            self.ratio,
+            self.eccentricity,
+            self.periastron,
+        )
         p.a = 4.2083 * np.cbrt(self.density * self.period**2)
         closeness = (1 + p.ecc * np.sin(np.radians(p.w))) / (1 - p.ecc**2)
         p.inc = np.degrees(np.arccos(self.impact * closeness / p.a))
@@ -88,7 +94,9 @@ SUN = Host.derive(radius=1.0, radius_err=0.03, mass=1.0, mass_err=0.05, u1=LIMB[
 
 
 def curves_of(light, *kois):
-    return measure_star(light.time, light.flux, light.quarter, light.exposure, [ephemeris_of(k) for k in kois])
+    return measure_star(
+        light.time, light.flux, light.quarter, light.exposure, [ephemeris_of(k) for k in kois]
+    )
 
 
 def rows(light, *planets, host=SUN):
@@ -105,4 +113,7 @@ def row(light, planet, host=SUN):
 def assert_depth(found, depth, within=0.0):
     """Right to 3 sigma, or to the share `within`."""
     assert found["status"] == "ok"
-    assert abs(found["depth"] - depth) < max(3 * found["depth_err"], within * depth), (depth, *(found[n] for n in ("depth", "depth_err", "snr", "flags")))
+    assert abs(found["depth"] - depth) < max(3 * found["depth_err"], within * depth), (
+        depth,
+        *(found[n] for n in ("depth", "depth_err", "snr", "flags")),
+    )

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 from astropy.table import Table
+from fixtures.samples import invented
 
 import exofemba
 from exofemba import InputError
 from exofemba.destinations import SUFFIXES, check_output, check_report
-from fixtures.samples import invented
 
 
 @pytest.fixture(scope="module")

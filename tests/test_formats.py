@@ -10,6 +10,7 @@ from astropy import units as u
 from astropy.io import fits
 from astropy.io.votable import parse
 from astropy.table import Table
+from fixtures.samples import HOSTILE, invented
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +18,6 @@ import exofemba
 from exofemba.columns import COLUMNS
 from exofemba.results import plain_columns
 from exofemba.rounding import with_error
-from fixtures.samples import HOSTILE, invented
 
 READABLE = ("ecsv", "csv", "fits", "vot", "xml", "mrt")
 UNITS = {"ppm": "1e-6"}
@@ -90,7 +90,9 @@ def test_load_gives_the_table_back(result, folder, suffix):
     assert loaded.table["flags"].tolist() == result.table["flags"].tolist()
     assert loaded.table["teff"].mask.all()
     assert loaded.table["radius"].unit == u.earthRad
-    np.testing.assert_allclose(np.asarray(loaded.table["depth"]), np.asarray(result.table["depth"]), atol=1e-5)
+    np.testing.assert_allclose(
+        np.asarray(loaded.table["depth"]), np.asarray(result.table["depth"]), atol=1e-5
+    )
     if suffix != "csv":
         assert dict(loaded.table.meta) == result.table.meta
         assert loaded.notes == ("first nöte", "<second> & -->")
@@ -116,7 +118,9 @@ def test_latex_is_escaped_and_rounded(tmp_path):
     result.table["radius"][0], result.table["radius_err"][0] = [1.23456, 0.0996] * u.earthRad
     result.write(tmp_path / "t.tex")
     table = Table.read(tmp_path / "t.tex")
-    escaped = r"\# Kép, ''b'' \& c\_1 50\% \$x\textasciicircum{}2\$ \textbackslash{}input\{f\} \textasciitilde{}"
+    escaped = (
+        r"\# Kép, ''b'' \& c\_1 50\% \$x\textasciicircum{}2\$ \textbackslash{}input\{f\} \textasciitilde{}"
+    )
     assert table["KOI"][0] == escaped
     assert table[r"$R_p$ ($R_\oplus$)"].tolist() == [r"$1.23 \pm 0.10$", r"\ldots"]
 

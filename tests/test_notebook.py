@@ -6,12 +6,12 @@ import pytest
 from astropy import units as u
 from astropy.time import Time, TimeDelta
 from astropy.utils.masked import Masked
+from scenes import LIMB, Orbit, inject, white
 
 from exofemba import InputError, shrink, transit_curve
 from exofemba.errors import UnmeasurableError
 from exofemba.transit import basis
 from exofemba.views import import_lightkurve
-from scenes import LIMB, Orbit, inject, white
 
 lk = import_lightkurve()
 
@@ -187,7 +187,9 @@ def test_given_transit_times_are_used():
 
     strict = ORBIT.epoch + ORBIT.period * np.arange(18)
     flux = white(days=80.0).flux[KEPT] * ORBIT.flux(TIME - late(TIME))
-    found = measure(light_curve(flux=flux), times=Time(strict + late(strict) + 2454833, format="jd", scale="tdb"))
+    found = measure(
+        light_curve(flux=flux), times=Time(strict + late(strict) + 2454833, format="jd", scale="tdb")
+    )
     np.testing.assert_allclose(found.transits["centre"], (strict + late(strict))[found.transits["number"]])
     assert "ttv" in found.flags and depth(found) == pytest.approx(ORBIT.depth, rel=0.03)
 

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from astropy import units as u
 from astropy.time import Time
+from scenes import Orbit
 from scipy.optimize import least_squares
 
 import exofemba
 from exofemba import archive
 from exofemba.cli import main
 from exofemba.views import import_lightkurve
-from scenes import Orbit
 
 lk = import_lightkurve()
 
@@ -68,10 +68,14 @@ def test_the_command_line_and_light_curves_agree(data, tmp_path, name):
     catalog = archive.load_catalog(path, offline=True)
     [koi] = catalog.select([name])
     star = archive.load_stars(catalog, [koi.kepid], None, offline=True)[0][koi.kepid]
-    files = lk.LightCurveCollection(map(lk.read, sorted((data / "kepler" / f"{koi.kepid:09d}").glob("*.fits"))))
+    files = lk.LightCurveCollection(
+        map(lk.read, sorted((data / "kepler" / f"{koi.kepid:09d}").glob("*.fits")))
+    )
     planets = {k.name: (k.period, k.epoch, k.duration * u.day) for k in catalog.siblings(koi.kepid)}
     ephemeris = dict(zip(("period", "epoch", "duration"), planets.pop(name), strict=True))
-    curves = [exofemba.transit_curve(lc, **ephemeris, others=planets.values()) for lc in (files, files.stitch())]
+    curves = [
+        exofemba.transit_curve(lc, **ephemeris, others=planets.values()) for lc in (files, files.stitch())
+    ]
     for found in exofemba.shrink(
         curves,
         star.radius,
@@ -102,7 +106,9 @@ def test_short_cadence_gives_long_cadences_depth_and_is_not_counted_twice(data):
     long = lk.read(next((data / "kepler" / "008644288").glob("*2009350155506_llc.fits")))
     ephemeris = {"period": 7.641568, "epoch": 135.408, "duration": 3.45 * u.hour}
     both = lk.LightCurveCollection([short, long])
-    fine, coarse, *joined = (exofemba.transit_curve(lc, **ephemeris) for lc in (short, long, both, both.stitch()))
+    fine, coarse, *joined = (
+        exofemba.transit_curve(lc, **ephemeris) for lc in (short, long, both, both.stitch())
+    )
     assert [curve.snr for curve in joined] == pytest.approx([coarse.snr] * 2, rel=1e-3)
     table = exofemba.shrink([fine, coarse]).table
     assert abs(np.diff(table["depth"])[0]) < 3 * table["depth_err"][0]

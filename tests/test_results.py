@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from astropy import units as u
 from astropy.table import QTable
+from fixtures.samples import DEEP, HOSTILE, simulated
+from scenes import SUN
 
 import exofemba
 from exofemba import InputError
 from exofemba.results import PPM, plain_columns
-from fixtures.samples import DEEP, HOSTILE, simulated
-from scenes import SUN
 
 
 @pytest.fixture
@@ -31,7 +31,9 @@ def test_the_table_is_easy_to_use(result, tmp_path):
     assert QTable.read(tmp_path / "by_astropy.ecsv")["depth"][0] == table["depth"][0]
 
 
-@pytest.mark.parametrize("key", ["K00001.01", "KOI-1.01", "1.01", 1.01, "kepler-1b", "Kepler-1 b", 0, np.int64(-3)])
+@pytest.mark.parametrize(
+    "key", ["K00001.01", "KOI-1.01", "1.01", 1.01, "kepler-1b", "Kepler-1 b", 0, np.int64(-3)]
+)
 def test_any_spelling_finds_the_planet(result, key):
     assert result[key].name == "K00001.01"
     assert result[key].curve is result.curves[0]

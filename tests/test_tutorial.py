@@ -22,10 +22,16 @@ def test_the_tutorial_runs_and_its_claims_hold(tmp_path, monkeypatch):
     notebook = nbformat.read(Path(__file__).parents[1] / "docs" / "tutorial.ipynb", as_version=4)
     nbformat.validate(notebook)
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    notebook.cells = [nbformat.v4.new_code_cell(NO_NETWORK), *notebook.cells, nbformat.v4.new_code_cell(CHECK)]
+    notebook.cells = [
+        nbformat.v4.new_code_cell(NO_NETWORK),
+        *notebook.cells,
+        nbformat.v4.new_code_cell(CHECK),
+    ]
     monkeypatch.delenv("MPLBACKEND")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
-    NotebookClient(notebook, timeout=600, startup_timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    NotebookClient(
+        notebook, timeout=600, startup_timeout=300, resources={"metadata": {"path": tmp_path}}
+    ).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     shown = [kind for output in outputs for kind in output.get("data", ())]
     assert shown.count("image/png") >= 4 and shown.count("text/html") >= 4

@@ -111,7 +111,9 @@ def scatter(
         start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
         low, high = max(t - order, start), min(t + order + 1, stop)
         shift = np.uint64(low - t + order)
-        for k in range(np.uint64(high - low)):  # unsigned, or the test for negative indices stops vectorisation
+        for k in range(
+            np.uint64(high - low)
+        ):  # unsigned, or the test for negative indices stops vectorisation
             out[np.uint64(low) + k] += value * band[shift + k]
         if t < start + order:
             _accumulate(out[start : start + order], -value, corners[0, t - start])

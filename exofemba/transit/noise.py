@@ -98,7 +98,7 @@ class Noise:
 
     def _add(self, rows: Indices, amounts: Array) -> None:
         self.filled[rows] += amounts
-        ar.scatter(*self._matrix,  rows, amounts, self.product)
+        ar.scatter(*self._matrix, rows, amounts, self.product)
 
     def _fill(self) -> None:
         pull = self.product[self._missing, None]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
@@ -17,6 +18,8 @@ from .paper_model import OTHER_PRIORS, PAPER_PRIORS, SNRS, Simulation, clustered
 
 # pyGMMis must be told a number of components, and equation 27 has no right one.
 _COMPONENTS = 8
+# It raises an error if k-means gives a component too few points, and is then started again.
+_FAILED_STARTS = 20
 
 
 def pygmmis_estimate(
@@ -27,17 +30,20 @@ def pygmmis_estimate(
     from scipy.cluster.vq import kmeans2
 
     fits = []
-    for _ in range(starts):
+    for _ in range(starts + _FAILED_STARTS):
         mixture = pygmmis.GMM(K=components, D=data.theta.shape[1])
         # Its own k-means start cannot be seeded, and its pool of processes would hide their CPU time.
         with (
             patch("scipy.cluster.vq.kmeans2", partial(kmeans2, minit="++", seed=rng)),
             patch("multiprocessing.Pool", partial(ThreadPool, 1)),
+            suppress(np.linalg.LinAlgError),
         ):
             value, _ = pygmmis.fit(
                 mixture, data.theta, data.noise_cov, init_method="kmeans", w=1e-6, tol=1e-4
             )
-        fits.append((value, GaussianMixture(mixture.amp, mixture.mean, mixture.covar)))
+            fits.append((value, GaussianMixture(mixture.amp, mixture.mean, mixture.covar)))
+        if len(fits) == starts:
+            break
     return FEmBa(prior=max(fits, key=lambda fit: fit[0])[1]).fit_transform(data.theta, data.noise_cov)
 
 

@@ -54,7 +54,7 @@ def _depth_noise(light: Photometry, duration: float) -> float:
 
 def _draw_snr(rng: np.random.Generator, population: Population) -> float:
     slope = np.where(_SNR < 35, population.faint_slope, 1.15)
-    cumulative = np.cumsum((_SNR / 35) ** -slope * (_SNR >= population.faintest))
+    cumulative = np.cumsum((_SNR / 35) ** -slope * (population.faintest <= _SNR))
     return float(np.interp(rng.uniform(1e-9, 1) * cumulative[-1], cumulative, _SNR))
 
 

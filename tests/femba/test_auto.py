@@ -39,7 +39,9 @@ def test_the_papers_fifteen_settings():
     assert np.mean(regrets) < np.mean([regret(data, "jointica") for data in settings]) < 0.103
 
 
-@pytest.mark.parametrize("prior", [*OTHER_PRIORS, ["weibull", "uniform", "laplace", "gamma", "gaussian"]], ids=str)
+@pytest.mark.parametrize(
+    "prior", [*OTHER_PRIORS, ["weibull", "uniform", "laplace", "gamma", "gaussian"]], ids=str
+)
 def test_priors_of_other_kinds(prior):
     rng = np.random.default_rng(1)
     assert np.mean([regret(independent_curves(prior, snr, rng)) for snr in (1.0, 3.0)]) < 0.05
@@ -61,7 +63,9 @@ def test_regret_falls_with_n():
 
 @pytest.mark.parametrize("size", [1, 20])
 def test_one_and_twenty_coefficients(size):
-    assert regret(independent_curves("gamma-normal", 3, np.random.default_rng(4), size=size, count=1500)) < 0.05
+    assert (
+        regret(independent_curves("gamma-normal", 3, np.random.default_rng(4), size=size, count=1500)) < 0.05
+    )
 
 
 @pytest.mark.parametrize("count", [10, 30])

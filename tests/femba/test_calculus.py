@@ -120,7 +120,10 @@ def test_expectation_propagation_against_enumeration(correlation, tolerance):
     exact = GaussianMixture(weights.prod(axis=1), means, variances[:, :, None] * np.eye(3))
     theta = means[rng.integers(8, size=200)] + rng.multivariate_normal(np.zeros(3), noise, 200)
     sample = Frame(np.zeros(3), np.eye(3), 1.0).standardise(theta, noise)
-    found, expected = ObliqueFit(np.eye(3), np.zeros(3), marginals, 0.1).update(sample)[0], exact.posterior(theta, noise)
+    found, expected = (
+        ObliqueFit(np.eye(3), np.zeros(3), marginals, 0.1).update(sample)[0],
+        exact.posterior(theta, noise),
+    )
     assert np.sqrt(np.mean((found.mean - expected.mean) ** 2)) < tolerance
     assert np.abs(found.cov - expected.cov).mean() < tolerance
 

@@ -44,7 +44,9 @@ def test_gaussian_prior_gives_the_closed_form(count, per_curve):
     posterior = model.posterior(theta, noise)
     assert_allclose(posterior.mean, expected[..., 0], atol=1e-12)
     assert_allclose(posterior.cov, cov, atol=1e-12)
-    assert_allclose(model.score(theta, noise), np.linalg.solve(prior + noise, (mean - theta)[..., None])[..., 0])
+    assert_allclose(
+        model.score(theta, noise), np.linalg.solve(prior + noise, (mean - theta)[..., None])[..., 0]
+    )
 
 
 def test_point_masses_give_the_hyperbolic_tangent():

@@ -23,7 +23,11 @@ def test_the_posterior_is_tweedies_formula_for_the_mixtures_own_marginal():
     rng = np.random.default_rng(0)
     templates, weights = rng.uniform(0.5, 1, (3, 4)), np.array([0.2, 0.5, 0.3])
     root = rng.standard_normal((4, 4))
-    noise, spread, theta = root @ root.T + np.eye(4), 0.3 * np.eye(4), 9 * templates[1] + rng.standard_normal(4)
+    noise, spread, theta = (
+        root @ root.T + np.eye(4),
+        0.3 * np.eye(4),
+        9 * templates[1] + rng.standard_normal(4),
+    )
     rho = np.linspace(0.005, 40, 4000)
 
     def log_marginal(point):
@@ -38,7 +42,9 @@ def test_the_posterior_is_tweedies_formula_for_the_mixtures_own_marginal():
         return np.array([function(point + step) - function(point - step) for step in 1e-3 * np.eye(4)]) / 2e-3
 
     information = np.linalg.inv(noise)
-    likelihood = TemplateLikelihood((information @ theta)[None], information[None], templates[None], spread[None])
+    likelihood = TemplateLikelihood(
+        (information @ theta)[None], information[None], templates[None], spread[None]
+    )
     mean, covariance = likelihood.posterior(likelihood.components(np.log(weights)[None], LAW))
     np.testing.assert_allclose(mean[0], theta + noise @ slope(log_marginal, theta), atol=5e-3)
     jacobian = slope(lambda point: slope(log_marginal, point), theta)

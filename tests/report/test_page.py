@@ -4,11 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
+from fixtures.samples import HOSTILE, simulated
 from playwright.sync_api import expect, sync_playwright
 
 from exofemba.columns import FLAGS
 from exofemba.results import Result, build_table, plain_columns
-from fixtures.samples import HOSTILE, simulated
 
 expect.set_options(timeout=60_000)
 
@@ -18,7 +18,12 @@ def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not path:
         pytest.skip("needs chromium on PATH")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-quic",
+        "--disable-sync",
+    ]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=quiet)
 
@@ -58,7 +63,11 @@ def test_summary_search_and_sort(show):
         page.fill("#search", query)
         assert listed(page) == [found]
     page.fill("#search", "")
-    for only, found in {"false_positive": "K00001.02", "-flags": "K00001.01", "-measured": "K00002.01"}.items():
+    for only, found in {
+        "false_positive": "K00001.02",
+        "-flags": "K00001.01",
+        "-measured": "K00002.01",
+    }.items():
         page.select_option("#only", only)
         assert listed(page) == [found]
 
@@ -70,7 +79,10 @@ def test_each_koi_has_a_view_that_explains_its_flags(show):
     expect(page.locator("#name")).to_have_text("K00001.01 · Kepler-1 b")
     expect(page.locator("#panels > svg")).to_have_count(5)
     assert "NaN" not in page.inner_html("#koi")
-    ticks = [float(text) for text in page.locator("#panels .large text[text-anchor=end]:not([class])").all_text_contents()]
+    ticks = [
+        float(text)
+        for text in page.locator("#panels .large text[text-anchor=end]:not([class])").all_text_contents()
+    ]
     assert min(ticks) == pytest.approx(-result[0]["depth"].value, rel=0.35)
     page.click("#koi-on")
     expect(page.locator("#cautions")).to_contain_text(FLAGS["false_positive"])

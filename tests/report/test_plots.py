@@ -2,11 +2,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from astropy import units as u
+from fixtures.samples import DEEP, invented, simulated
+from scenes import Orbit, inject, white
 
 from exofemba import InputError, shrink, transit_curve
 from exofemba.report import plots
-from fixtures.samples import DEEP, invented, simulated
-from scenes import Orbit, inject, white
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -33,7 +33,10 @@ def dots(ax, index=0):
 
 def test_every_plot_draws_on_the_axes_given(result):
     figure, axes = plt.subplots(3, 3)
-    drawn = [*((result[0], kind) for kind in plots.OF_TRANSIT), *((result, kind) for kind in plots.OF_POPULATION)]
+    drawn = [
+        *((result[0], kind) for kind in plots.OF_TRANSIT),
+        *((result, kind) for kind in plots.OF_POPULATION),
+    ]
     for (subject, kind), ax in zip(drawn, axes.flat, strict=True):
         assert subject.plot(kind, ax=ax) is ax
         assert ax.has_data() and ax.get_xlabel() and ax.get_ylabel()

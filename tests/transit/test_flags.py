@@ -57,7 +57,9 @@ def test_an_unknown_star_gives_a_ratio_and_no_radius():
     found = row(inject(white(), Orbit()), Orbit(), Host.derive())
     assert found["flags"] == "no_stellar_radius,broad_prior"
     assert found["radius_ratio"] == pytest.approx(0.03, rel=0.05)
-    assert np.isnan([found["radius"], found["radius_sqrt"], found["stellar_radius"], found["radius_lo"]]).all()
+    assert np.isnan(
+        [found["radius"], found["radius_sqrt"], found["stellar_radius"], found["radius_lo"]]
+    ).all()
 
 
 @pytest.mark.parametrize(
@@ -69,5 +71,7 @@ def test_a_wrong_density_or_an_eccentric_orbit_gives_no_confident_wrong_radius(c
     for seed, impact in enumerate(np.linspace(0, 0.9, 16)):
         orbit = Orbit(ratio=(0.012, 0.02, 0.04)[seed % 3], impact=impact, **change)
         found = row(inject(white(seed), orbit), orbit, SUN)
-        wrong += abs(found["radius_ratio"] - orbit.ratio) > 3 * found["radius_ratio_err"] and not found["flags"]
+        wrong += (
+            abs(found["radius_ratio"] - orbit.ratio) > 3 * found["radius_ratio_err"] and not found["flags"]
+        )
     assert wrong <= 2  # a high impact parameter can mimic the wrong density exactly

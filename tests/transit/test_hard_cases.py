@@ -13,7 +13,9 @@ from exofemba.validation.stars import CADENCE, simulate_star
 
 
 @pytest.mark.parametrize("period", [2.3, 30.7])
-@pytest.mark.parametrize(("ratio", "impact"), [(0.02, 0.0), (0.02, 0.85), (0.1, 0.5), (0.15, 0.75), (0.1, 0.97)])
+@pytest.mark.parametrize(
+    ("ratio", "impact"), [(0.02, 0.0), (0.02, 0.85), (0.1, 0.5), (0.15, 0.75), (0.1, 0.97)]
+)
 def test_precise_curves_are_left_alone_and_the_basis_is_good_to_a_thousandth(period, ratio, impact):
     orbit = Orbit(period, ratio, impact)
     noise = orbit.depth * 1e-6 * np.sqrt(400 / period * orbit.duration / CADENCE) / 20_000
@@ -87,7 +89,9 @@ def test_planets_whose_transits_often_overlap():
 
 def test_one_signal_catalogued_twice_is_measured_whole_both_times():
     orbit = Orbit()
-    for found in rows(inject(white(), orbit), orbit, replace(orbit.koi("K00001.02"), period=2 * orbit.period)):
+    for found in rows(
+        inject(white(), orbit), orbit, replace(orbit.koi("K00001.02"), period=2 * orbit.period)
+    ):
         assert_depth(found, orbit.depth)
 
 
@@ -96,7 +100,9 @@ def test_short_cadence_alone_or_beside_long(share):
     orbit, long = Orbit(3.1), white(days=60)
     short = white(1, noise=5e-4, days=60 * share, cadence=CADENCE / 30)
     parts = [inject(short, orbit), subset(inject(long, orbit), long.time > short.time[-1] + CADENCE)]
-    light = Photometry(*(np.concatenate([getattr(p, n) for p in parts]) for n in ("time", "flux", "quarter", "exposure")))
+    light = Photometry(
+        *(np.concatenate([getattr(p, n) for p in parts]) for n in ("time", "flux", "quarter", "exposure"))
+    )
     found = row(light, orbit)
     assert_depth(found, orbit.depth)
     assert found["n_transits"] == 19
@@ -137,7 +143,11 @@ def test_a_non_detection_is_a_flag_with_a_small_positive_depth():
 
 @pytest.mark.parametrize(
     ("change", "reason"),
-    [({"period": np.nan}, "no valid"), ({"period": 0.01}, "four exposures"), ({"period": 1e5, "epoch": 10}, "no transit")],
+    [
+        ({"period": np.nan}, "no valid"),
+        ({"period": 0.01}, "four exposures"),
+        ({"period": 1e5, "epoch": 10}, "no transit"),
+    ],
 )
 def test_an_impossible_ephemeris_gets_a_reason_and_spares_its_sibling(change, reason):
     orbit = Orbit()
@@ -149,7 +159,9 @@ def test_an_impossible_ephemeris_gets_a_reason_and_spares_its_sibling(change, re
 
 def test_a_duration_above_half_the_period_is_flagged_and_spares_its_sibling():
     orbit = Orbit()
-    good, bad = rows(inject(white(), orbit), orbit, replace(orbit.koi("K00001.02"), period=0.61, duration=0.4))
+    good, bad = rows(
+        inject(white(), orbit), orbit, replace(orbit.koi("K00001.02"), period=0.61, duration=0.4)
+    )
     assert_depth(good, orbit.depth)
     assert "long_duration" in bad["flags"]
 
@@ -163,7 +175,9 @@ def test_a_degenerate_light_curve_gives_finite_numbers(flux):
 def test_dilution_deepens_the_transit_and_widens_the_error():
     orbit = Orbit(ratio=0.05)
     light = inject(white(), orbit)
-    found = row(replace(light, flux=0.6 * light.flux + 0.4), orbit, replace(SUN, dilution=0.4, dilution_err=0.06))
+    found = row(
+        replace(light, flux=0.6 * light.flux + 0.4), orbit, replace(SUN, dilution=0.4, dilution_err=0.06)
+    )
     assert found["radius_ratio"] == pytest.approx(0.05, rel=0.02)
     assert found["radius_ratio_err"] / 0.05 == pytest.approx(0.05, abs=0.01)
 
@@ -173,7 +187,11 @@ def test_dilution_deepens_the_transit_and_widens_the_error():
 def test_smooth_drifts_even_of_transits_too_faint_to_time(form, durations, snr):
     orbit, errors = Orbit(period=8.3, ratio=0.012), []
     for seed in range(6):
-        light = white(seed, noise=orbit.depth * 0.88e-6 * np.sqrt(1400 / 8.3 * orbit.duration / CADENCE) / snr, days=1400)
+        light = white(
+            seed,
+            noise=orbit.depth * 0.88e-6 * np.sqrt(1400 / 8.3 * orbit.duration / CADENCE) / snr,
+            days=1400,
+        )
         along = (light.time - light.time[0]) / 700 - 1
         late = np.sin(4.5 * along + seed) / 2 if form == "wave" else along**2 - 1 / 3
         found = row(inject(light, orbit, late=late * durations * orbit.duration), orbit)

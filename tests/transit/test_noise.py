@@ -51,7 +51,9 @@ def test_weighing_a_design_is_exact(case):
     series, noise, precision = case
     rows = np.flatnonzero(series.observed & (np.arange(len(series.time)) % 37 < 9))
     columns = np.random.default_rng(1).standard_normal((len(rows), 4))
-    np.testing.assert_allclose(noise.weigh_columns(rows, columns), precision[np.ix_(rows, rows)] @ columns, atol=1e-8)
+    np.testing.assert_allclose(
+        noise.weigh_columns(rows, columns), precision[np.ix_(rows, rows)] @ columns, atol=1e-8
+    )
 
 
 def test_the_filter_is_learned_from_valid_cadences_alone():

@@ -13,7 +13,16 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 TWENTY = [
     *("koi_period", "koi_duration", "koi_depth", "koi_impact", "koi_ror", "koi_prad", "koi_teq", "koi_insol"),
-    *("koi_dor", "koi_model_snr", "koi_steff", "koi_slogg", "koi_smet", "koi_srad", "koi_smass", "koi_kepmag"),
+    *(
+        "koi_dor",
+        "koi_model_snr",
+        "koi_steff",
+        "koi_slogg",
+        "koi_smet",
+        "koi_srad",
+        "koi_smass",
+        "koi_kepmag",
+    ),
     *("koi_num_transits", "koi_srho", "koi_count", "dec"),
 ]
 
@@ -69,7 +78,9 @@ def results():
             "teff": MaskedColumn(teff, mask=rng.random(count) < 0.1, unit="K"),
             "radius": radius * u.R_earth,
             "catalog_radius": MaskedColumn(
-                radius * np.exp(-teff / 5000 + 0.03 * rng.normal(size=count)), mask=np.arange(count) < 9, unit="R_earth"
+                radius * np.exp(-teff / 5000 + 0.03 * rng.normal(size=count)),
+                mask=np.arange(count) < 9,
+                unit="R_earth",
             ),
             "correction": (rng.normal(0, 0.01, count) - 1 / snr) * u.R_earth,
         }
@@ -100,7 +111,9 @@ def test_defaults_never_restate_the_quantity(results):
     rng = np.random.default_rng(4)
     a, b = rng.normal(size=(2, 100))
     y = a + rng.normal(size=100)
-    found = explain(Table({"a": a, "b": b, "y": y, "y_err": y + b, "double": 2 * y, "id": np.argsort(y)}), "y")
+    found = explain(
+        Table({"a": a, "b": b, "y": y, "y_err": y + b, "double": 2 * y, "id": np.argsort(y)}), "y"
+    )
     assert found.covariates == ("a", "b")
 
 

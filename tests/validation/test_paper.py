@@ -35,7 +35,9 @@ def test_radii_under_added_noise():
     rng = np.random.default_rng(2)
     t = np.linspace(-1, 1, 75)
     shapes = np.clip(1 - 4 * t**2, 0, None) ** rng.uniform(0.15, 0.5, (800, 1))
-    rows = noise_experiment(-30e-6 * 1000 ** rng.random((800, 1)) * shapes, 1.0, datasets=1, n_curves=800, limit=True)
+    rows = noise_experiment(
+        -30e-6 * 1000 ** rng.random((800, 1)) * shapes, 1.0, datasets=1, n_curves=800, limit=True
+    )
     rmse = {(row["snr"], row["method"]): row["rmse_km"] for row in rows}
     assert rmse[2, "smoothed"] == pytest.approx(35_587, rel=0.06)
     for snr in SNRS:
@@ -45,7 +47,11 @@ def test_radii_under_added_noise():
 
 @pytest.mark.parametrize(
     ("curves", "radius", "message"),
-    [(np.zeros(75), 1, "shape"), (np.zeros((3, 75)), [1, 1], "one for each"), (np.zeros((3, 75)), 0, "positive")],
+    [
+        (np.zeros(75), 1, "shape"),
+        (np.zeros((3, 75)), [1, 1], "one for each"),
+        (np.zeros((3, 75)), 0, "positive"),
+    ],
 )
 def test_bad_curves_are_refused(curves, radius, message):
     with pytest.raises(ValueError, match=message):

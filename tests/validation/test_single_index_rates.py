@@ -25,5 +25,7 @@ def test_error_falls_at_the_theorys_rate(design, shape, order):
 @SHAPES
 def test_truncation_beats_none_under_heavy_tailed_noise(design, shape, order):
     rng = np.random.default_rng(2)
-    truncated, plain = np.mean([trial(design, shape, order, 2000, rng, heavy=True) for _ in range(12)], axis=0)
+    truncated, plain = np.mean(
+        [trial(design, shape, order, 2000, rng, heavy=True) for _ in range(12)], axis=0
+    )
     assert truncated < 0.9 * plain
