@@ -84,7 +84,7 @@ def multiply(band: Array, corners: Array, bounds: Indices, values: Array, work: 
         n = len(own)
         work[: n + 2 * order] = 0
         _accumulate(work[order : order + n], 1.0, own)
-        _accumulate(own_out, band[order], own)
+        _accumulate(own_out, float(band[order]), own)
         for k in range(1, order + 1, 4):  # four lags at a time, to pass over the stretch less often
             q0, q1, q2, q3 = band[order + k], band[order + k + 1], band[order + k + 2], band[order + k + 3]
             left, right = work[order - k - 3 :], work[order + k :]

@@ -72,6 +72,11 @@ FROM_CELLS = np.linalg.solve(_CELL_AREAS.T @ _CELL_MEANS, _CELL_MEANS.T).T
 """Least squares: a curve's areas between the `CELL_EDGES`, times this, are its coefficients."""
 
 
+def rescaled(coefficients: Array, factor: float) -> Array:
+    """The same curve, with a unit of time that is `factor` times as long."""
+    return np.diff(integral(CELL_EDGES * factor) @ coefficients) / factor @ FROM_CELLS
+
+
 def _roughness() -> Array:
     """A curvature penalty for a curve of unit depth, stiff along the floor and supple around ingress."""
     curvature = np.diff(_VALUES, 2, axis=0) / _STEP**2

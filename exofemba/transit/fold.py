@@ -18,6 +18,8 @@ LONGEST_DURATION = 0.4
 """Periods. Longer transits would leave no baseline between them."""
 STRONG = 30.0
 """Signal-to-noise at which a planet's own shape is worth searching with, and its ephemeris needs no grid."""
+LONGEST_MOVE = 0.3
+"""Durations in one round. The times are fitted by a linear model, which holds no farther."""
 _TABLE_ROWS = 192
 
 
@@ -144,7 +146,7 @@ class Fold:
         if self._table_duration != self.duration:
             exposure, self._table_duration = self.series.exposure / self.duration, self.duration
             self._step = (basis.REACH + exposure / 2) / (_TABLE_ROWS - 1)
-            self._table[:, :-1] = basis.exposed(np.arange(_TABLE_ROWS) * self._step, exposure)
+            self._table[:, :-1] = basis.exposed(np.arange(_TABLE_ROWS, dtype=float) * self._step, exposure)
         reach = min(self._step * (_TABLE_ROWS - 1) * self.duration, self.ephemeris.period / 2)
         self._windows = Windows.around(self.series, self.series.observed, self.centres, reach)
         self._position = self._windows.offset / (self.duration * self._step)
@@ -190,6 +192,7 @@ class Fold:
     def start(self, noise: Noise) -> None:
         depth, self.snr = self.first_look(noise)
         if self.snr > STRONG:
+            noise.relevel()
             self.update(noise, free=False)
         else:
             self.coefficients = self.template = depth * library().typical
@@ -205,6 +208,10 @@ class Fold:
             not self._settled
             or abs(self._pull(noise) - self._last_pull) > (0.15 + 2e-4 * self.snr) * self._size
         )
+
+    def refresh(self, noise: Noise, *, free: bool) -> None:
+        if self.stale(noise):
+            self.update(noise, free=free)
 
     def _match_template(self, score: Array, information: Array) -> tuple[float, float]:
         """Set the template from the library, and the model from it; return its signal-to-noise and log duration."""
@@ -280,19 +287,16 @@ class Fold:
             gain = float(weights @ ((fit.shifts - now) ** 2 - (fit.shifts - times.shifts) ** 2))
             fit.freedom, self.times_vary = times.freedom - gain, times.vary
             if free and weights @ (times.shifts - now) ** 2 > 3 + 4e-4 * self.snr**2:
-                centres = self.predicted + times.shifts * self.duration
+                centres = self.centres + np.clip(times.shifts - now, -LONGEST_MOVE, LONGEST_MOVE) * self.duration
         if free and abs(log_duration) > 0.04 + 2.5 / max(self.snr, 1):
-            duration = np.clip(
-                self.duration * np.exp(log_duration), self.given_duration / 3, 3 * self.given_duration
-            )
-            if abs(np.log(min(duration, self._longest) / self.duration)) > 0.02:
-                self._reshape(float(duration), self.depth * library().typical)
+            longest = min(3 * self.given_duration, self._longest)
+            duration = float(np.clip(self.duration * np.exp(log_duration), self.given_duration / 3, longest))
+            factor = duration / self.duration
+            if abs(np.log(factor)) > 0.02:
+                self.coefficients = basis.rescaled(self.coefficients, factor)
+                self.duration, self.template = duration, basis.rescaled(self.template, factor)
                 return self.centres if centres is None else centres
         return centres
-
-    def _reshape(self, duration: float, curve: Array) -> None:
-        self.duration = min(duration, self._longest)
-        self.coefficients = self.template = curve
 
     def _ordinary(self) -> Mask:
         """The usable transits, less the few whose depths are wild: artefacts, or transits that were elsewhere."""
@@ -317,7 +321,8 @@ class Fold:
         off = found.duration != self.duration or np.abs(centres - self.centres).max() > 0.12 * self.duration
         if far or off or not strong:
             self.used = self.usable
-            self._reshape(found.duration, found.depth * found.shape)
+            self.duration = min(found.duration, self._longest)
+            self.coefficients = self.template = found.depth * found.shape
             self._remodel(noise, centres)
         else:
             self._remodel(noise)

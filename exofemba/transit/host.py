@@ -18,9 +18,8 @@ _U2 = (0.296, 0.301, 0.308, 0.172, 0.088, 0.179, 0.243, 0.293, 0.316, 0.339, 0.3
 def limb_darkening(teff: float, logg: float = np.nan) -> tuple[float, float]:
     """Quadratic limb darkening in the Kepler band."""
     gravity = 0.0 if np.isnan(logg) else min(max(logg, 2.0), 5.2) - 4.4
-    return float(np.interp(teff, _TEFF, _U1)) - 0.030 * gravity, float(
-        np.interp(teff, _TEFF, _U2)
-    ) + 0.023 * gravity
+    u1, u2 = (float(np.interp(teff, _TEFF, values)) for values in (_U1, _U2))
+    return u1 - 0.030 * gravity, u2 + 0.023 * gravity
 
 
 def _known(value: float, default: float) -> float:
@@ -67,7 +66,7 @@ class Host:
         dilution_err: float = 0.0,
         source: str = "",
     ) -> "Host":
-        """Take the density from the radius and the mass, or else the gravity; limb darkening as given, or from `teff`."""
+        """The density comes from the mass or else the gravity; limb darkening, if not given, from `teff`."""
         radius = _known(radius, np.nan)
         relative = _known(radius_err / radius, 0.1)
         if mass > 0:

@@ -1,6 +1,7 @@
 """Measuring all of a star's planets together."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class _Star:
     def __init__(self, series: Series, folds: dict[int, Fold]) -> None:
         self.failures: dict[int, str] = {}
         clear = _away_from(folds.values(), series.observed, 0.2)
-        level = series.sums(series.flux * clear) / np.maximum(series.sums(clear * 1.0), 1)
+        level = series.sums(series.flux * clear) / np.maximum(series.sums(clear.astype(float)), 1)
         flux = series.flux - series.spread(level)
         self.noise = noise = Noise(series, flux, fit_filter(series, flux, clear))
         noise.weight /= max(noise.robust_scale(), NOISE_FLOOR) ** 2
@@ -82,9 +83,7 @@ class _Star:
                 fold.search(noise)
         self.clean(afresh=False)
         for remaining in reversed(range(MOST_ROUNDS)):
-            self.each(
-                lambda fold, free=remaining > 1: fold.update(noise, free=free) if fold.stale(noise) else None
-            )
+            self.each(partial(Fold.refresh, noise=noise, free=remaining > 1))
             if not any(fold.stale(noise) for fold in self.folds.values()):
                 break
             if remaining < MOST_ROUNDS - 1 and remaining > 1:

@@ -35,7 +35,8 @@ def unpack(arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> list[
     for described, fit in zip(header["curves"], arrays["fits"], strict=True):
         own, transits = np.split(transits, [described["length"]])
         own_points, points = np.split(points, [own["points"].sum()])
-        scalars = {name: described[name] for name in _SCALARS} | {"flags": tuple(described["flags"])}
+        scalars: dict[str, Any] = {name: described[name] for name in _SCALARS}
+        scalars["flags"] = tuple(scalars["flags"])
         curves.append(
             TransitCurve(
                 **scalars, score=fit[0], template=fit[1], information=fit[2:], transits=own, points=own_points

@@ -123,7 +123,7 @@ def fit_transits(curves: Sequence[TransitCurve], hosts: Sequence[Host], law: Amp
     score = np.array([c.score for c in curves]) * share
     information = np.array([c.information for c in curves]) * share[..., None] ** 2
     mean = np.array([c.template for c in curves]) / share
-    depth = (mean @ basis.CENTRE)[:, None]
+    depth: Array = (mean @ basis.CENTRE)[:, None]
 
     # A transit's width, its area over its depth, is measured nearly independently of its impact parameter.
     centre = np.log((mean @ basis.AREA)[:, None] / depth)

@@ -83,7 +83,7 @@ def _drift_path(log_likelihood: Array) -> Array:
 
 
 def _straight(bins: Bins, position: Array, own: Array | None) -> tuple[float, Array, Array, float, float]:
-    """The best strictly periodic transit: log evidence, shift in steps at each end of the data, shape, stretch, depth."""
+    """The best periodic transit: log evidence, shift in steps at each end of the data, shape, stretch, depth."""
     starts = np.arange(0, len(position), 4 if len(position) > 16 else 1)
     position = np.add.reduceat(position, starts) / np.diff(starts, append=len(position))
     bins = bins.merged(starts, min(bins.reach, 8))
