@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
 
 from exofemba import archive, store
 from exofemba.archive import Catalog, Koi, Library, Manifest, Star, StarFiles
@@ -112,7 +112,7 @@ def _ephemerides(
     return planets
 
 
-def _is_path(value: Any) -> bool:
+def _is_path(value: Any) -> TypeGuard[FilePath]:
     return isinstance(value, str | os.PathLike)
 
 

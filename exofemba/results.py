@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from astropy import units as u
 from astropy.table import QTable, Row
+from astropy.utils.masked import Masked
 
 from exofemba import display
 from exofemba.destinations import FilePath
@@ -51,7 +52,9 @@ class KoiResult(TransitViews, display.Displayed):
     covariance: Array
 
     def __getitem__(self, column: str) -> Any:
-        return self.row[column]
+        value = self.row[column]
+        # Astropy's masked scalars pass for arrays, which trips up code that expects a number.
+        return value.unmasked if isinstance(value, Masked) and not value.mask else value
 
     @property
     def name(self) -> str:  # type: ignore[override]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from astropy import units as u
 from astropy.table import QTable
+from astropy.time import Time
 
 from exofemba.errors import InputError
 from exofemba.table import PPM
@@ -15,7 +16,6 @@ from exofemba.transit.basis import Array
 from exofemba.transit.curve import TransitCurve
 
 if TYPE_CHECKING:
-    from astropy.time import Time
     from lightkurve import FoldedLightCurve, LightCurve
     from matplotlib.axes import Axes
 
@@ -31,6 +31,21 @@ def import_lightkurve() -> ModuleType:
 def profile(design: Array, coefficients: Array, covariance: Array) -> tuple[Array, Array]:
     """Flux less 1, and its 1-sigma error, at the times for which `design` holds the basis."""
     return -design @ coefficients, np.sqrt(np.maximum(np.vecdot(design @ covariance, design), 0))
+
+
+def _with_own_depths(curve: TransitCurve, offset: Array, flux: Array, owner: np.ndarray) -> Array:
+    """The flux with each transit as deep as it was measured to be, and their mean as it was.
+
+    Taking out the correlated noise also takes most of what makes one transit deeper than another, and would
+    hide the alternating eclipses of a binary.
+    """
+    exposure = curve.exposure / curve.duration
+    x = np.linspace(0, basis.REACH + exposure / 2, 41)
+    model = basis.exposed(x, exposure) @ curve.template / (basis.CENTRE @ curve.template)
+    shape = np.interp(np.abs(offset) / curve.duration, x, model, right=0)
+    weight = np.bincount(owner, shape**2, len(curve.transits)) + 1e-6
+    lacking = curve.transits["depth"] * (weight - 1e-6) + np.bincount(owner, shape * flux, len(weight))
+    return flux - shape * (lacking / weight - lacking.sum() / weight.sum())[owner]
 
 
 class TransitViews:
@@ -57,39 +72,25 @@ class TransitViews:
         """The shrunk curve's spline coefficients and their covariance, once there is one."""
         return None
 
-    def points(self) -> tuple[Array, Array, np.ndarray]:
+    def cadences(self) -> tuple[Array, Array, np.ndarray]:
         """Each used cadence's days from mid-transit, flux less 1, and row in `transit_table`."""
-        transits, points = self.measured.transits, self.measured.points
-        owner = np.repeat(np.arange(len(transits)), transits["points"])
-        used = transits["used"][owner]
-        return (
-            points["offset"][used].astype(float),
-            points["flux"][used] / np.float64(self.share),
-            owner[used],
-        )
+        curve = self.measured
+        owner = np.repeat(np.arange(len(curve.transits)), curve.transits["points"])
+        used = curve.transits["used"][owner]
+        offset, flux = (curve.points[name][used].astype(float) for name in ("offset", "flux"))
+        return offset, _with_own_depths(curve, offset, flux, owner[used]) / self.share, owner[used]
 
     def detrended(self) -> "LightCurve":
         """The cadences within 1.5 durations of each used transit, less variability and other planets."""
-        lightkurve = import_lightkurve()
-        offset, flux, owner = self.points()
-        transits = self.measured.transits[owner]
-        return lightkurve.LightCurve(
-            {"transit": transits["number"]},
-            time=self._time(transits["centre"] + offset),
-            flux=1 + flux,
-            flux_err=np.full(len(flux), self.measured.noise / self.share),
-            meta={"LABEL": self.name, "NORMALIZED": True},
-        )
+        return self._light_curve(self.measured.transits["centre"])
 
     def folded(self) -> "FoldedLightCurve":
         """`detrended`, folded on the measured transit times. Its time is in days from mid-transit."""
-        curve, light = self.measured, self.detrended()
-        original = light.time
-        light.time = self._time(curve.epoch + light["transit"].value * curve.period + self.points()[0])
-        light["observed"] = original
-        folded = light.fold(curve.period * u.day, self._time(curve.epoch))
-        folded["time_original"] = folded["observed"]
-        del folded["observed"]
+        curve, transits = self.measured, self.measured.transits
+        strict = curve.epoch + transits["number"] * curve.period
+        folded = self._light_curve(strict).fold(curve.period * u.day, self._time(curve.epoch))
+        late = (transits["centre"] - strict)[np.searchsorted(transits["number"], folded["transit"].value)]
+        folded["time_original"] = folded["time_original"] + late * u.day
         return folded
 
     def transit_table(self) -> QTable:
@@ -161,8 +162,16 @@ class TransitViews:
         flux, error = profile(design, *fit)
         return QTable({"time": time.ravel(), "flux": 1 + flux, "flux_err": error}, meta={"name": self.name})
 
-    def _time(self, days: Any) -> "Time":
-        from astropy.time import Time
+    def _light_curve(self, centres: Array) -> "LightCurve":
+        offset, flux, owner = self.cadences()
+        return import_lightkurve().LightCurve(
+            {"transit": self.measured.transits["number"][owner]},
+            time=self._time(centres[owner] + offset),
+            flux=1 + flux,
+            flux_err=np.full(len(flux), self.measured.noise / self.share),
+            meta={"LABEL": self.name, "NORMALIZED": True},
+        )
 
+    def _time(self, days: Any) -> Time:
         form, _, scale = self.measured.time_format.partition(" ")
         return Time(days, format=form or "jd", scale=scale or "tdb")

@@ -23,8 +23,8 @@ def result():
 def test_the_table_is_easy_to_use(result, tmp_path):
     table = result.table
     assert table[0]["flags"] == "" and isinstance(table[0]["flags"], str)
-    assert np.asarray(table["depth"])[0] == table["depth"].value[0] == pytest.approx(DEEP.depth, rel=0.03)
-    assert table["depth"][0].to_value(u.one) == pytest.approx(1e-6 * DEEP.depth, rel=0.03)
+    assert np.asarray(table["depth"])[0] == result[0]["depth"].value == pytest.approx(DEEP.depth, rel=0.03)
+    assert float(table["depth"][0].to_value(u.one)) == pytest.approx(1e-6 * DEEP.depth, rel=0.03)
     assert table["radius"].mask.tolist() == table.to_pandas()["radius"].isna().tolist() == [False, True, True]
     assert table["period"].info.format == ".7f"
     table.write(tmp_path / "by_astropy.ecsv")
@@ -90,8 +90,10 @@ def test_light_curves_and_transit_times(result):
     light, folded, transits = result[0].detrended(), result[0].folded(), result[0].transit_table()
     assert (light.time.format, type(folded).__name__) == ("bkjd", "FoldedLightCurve")
     assert np.std(light.flux.value - DEEP.flux(light.time.value)) < 1.3e-4
-    np.testing.assert_array_equal(np.sort(folded.time_original.value), light.time.value)
+    np.testing.assert_allclose(np.sort(folded.time_original.value), light.time.value, rtol=0, atol=1e-9)
     assert len(folded.bin(time_bin_size=0.02)) < 30
+    np.testing.assert_array_equal(folded.cycle, folded["transit"].value)
+    assert folded.period.value == pytest.approx(DEEP.period, rel=1e-4) and folded.odd_mask.any()
     late = transits["time"] - (DEEP.epoch + transits["number"] * DEEP.period) * u.day
     assert len(transits) == 6 and np.all(np.abs(late) < 4 * transits["time_err"])
 

@@ -91,7 +91,7 @@ def _check_against(planet: Ephemeris, time: Array, clock: Clock) -> None:
             f"({clock.label or 'format unknown'}): give both in one time format"
         )
     if (time[-1] - time[0]) / planet.period > MOST_ORBITS:
-        raise InputError(f"the data span over {MOST_ORBITS:,} orbits: are the times and the period in days?")
+        raise InputError(f"the data span over {MOST_ORBITS:,} orbits: is the period in days?")
 
 
 def transit_curve(

@@ -21,6 +21,8 @@ from exofemba.transit.curve import Ephemeris
 
 MOST_POINTS = 50_000_000
 MOST_LIGHT_CURVES = 2000
+LONGEST_CADENCE = 1.0
+"""Days."""
 _PERIODS = ("QUARTER", "SECTOR", "CAMPAIGN")
 
 
@@ -117,6 +119,15 @@ def _parts(
             )
 
 
+def _check_cadence(time: Array) -> None:
+    steps = np.diff(np.unique(time))
+    if len(steps) > 1 and (step := np.median(steps)) > LONGEST_CADENCE:
+        raise InputError(
+            f"the points are {step:.4g} days apart, too far for a transit: if the times are not in days, "
+            "give them their unit"
+        )
+
+
 def joined(given: Sequence[Source], clock: Clock, mask: Any, planets: Sequence[Ephemeris]) -> Photometry:
     """One sorted, finite, normalised light curve in which each stretch of time occurs once."""
     lengths = [int(np.size(source.flux)) for source in given]
@@ -132,6 +143,7 @@ def joined(given: Sequence[Source], clock: Clock, mask: Any, planets: Sequence[E
             )
         finite = np.isfinite(time) & np.isfinite(flux)
         missing += int((~finite).sum())
+        _check_cadence(time[finite])
         for t, f, quarter in _parts(time[finite & ~hidden], flux[finite & ~hidden], source, clock):
             if len(t) > 1:
                 label = Path(f"light curve {number} (from day {t[0]:.2f}, part {len(segments) + 1})")

@@ -54,7 +54,7 @@ class Panels:
     @cached_property
     def points(self) -> tuple[Array, Array, Array, np.ndarray]:
         """Each cadence's time, flux and residual from the best curve, and whether its transit is odd."""
-        offset, flux, owner = self.transit.points()
+        offset, flux, owner = self.transit.cadences()
         hours, ppm = 24 * offset, 1e6 * flux
         best = self.smoothed if self.shrunk is None else self.shrunk
         odd = (self.transit.measured.transits["number"] % 2 == 1)[owner]

@@ -108,7 +108,7 @@ def odd_even(transit: TransitViews, ax: Axes | None = None) -> Axes:
 
 def overview(transit: TransitViews) -> dict[str, Axes]:
     """All five plots of a transit in a new figure. Returns their axes by kind."""
-    transit.points()  # refuses a KOI without a curve before a figure is opened
+    transit.cadences()  # refuses a KOI without a curve before a figure is opened
     mosaic: Any = [["fold", "odd_even"], ["fold", "depths"], ["residuals", "timing"]]
     figure, axes = plt.subplot_mosaic(mosaic, figsize=(11, 7.5), layout="constrained")
     figure.suptitle(transit.name, parse_math=False)

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 @pytest.fixture(autouse=True)
 def _closed():
+    plt.close("all")
     yield
     plt.close("all")
 
