@@ -287,7 +287,9 @@ class Fold:
             gain = float(weights @ ((fit.shifts - now) ** 2 - (fit.shifts - times.shifts) ** 2))
             fit.freedom, self.times_vary = times.freedom - gain, times.vary
             if free and weights @ (times.shifts - now) ** 2 > 3 + 4e-4 * self.snr**2:
-                centres = self.centres + np.clip(times.shifts - now, -LONGEST_MOVE, LONGEST_MOVE) * self.duration
+                centres = (
+                    self.centres + np.clip(times.shifts - now, -LONGEST_MOVE, LONGEST_MOVE) * self.duration
+                )
         if free and abs(log_duration) > 0.04 + 2.5 / max(self.snr, 1):
             longest = min(3 * self.given_duration, self._longest)
             duration = float(np.clip(self.duration * np.exp(log_duration), self.given_duration / 3, longest))

@@ -142,7 +142,7 @@ def fit_transits(curves: Sequence[TransitCurve], hosts: Sequence[Host], law: Amp
         profiles = shapes.Profiles.of(ratio, impact, np.minimum(np.pi * unit / period, 1.3))
         loss = profiles.loss(u1, u2)
         peak = loss[..., :1]
-        fullness = 2 * np.trapezoid(loss / peak, profiles.x)
+        fullness = 2 * np.asarray(np.trapezoid(loss / peak, profiles.x))
         stretch = np.exp(log_width)[:, None] / fullness[..., None]
         templates = shapes.project(profiles.x, loss / peak, stretch).reshape(n, -1, basis.SIZE)
 

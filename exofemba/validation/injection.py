@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from exofemba.archive import Library, Photometry, StarFiles
+from exofemba.archive import Koi, Library, Photometry, StarFiles
+from exofemba.errors import UnmeasurableError
 from exofemba.pipeline import ephemeris_of, host_of
 from exofemba.transit.curve import TransitCurve
 from exofemba.transit.host import EARTH_RADII_PER_SOLAR
@@ -19,15 +19,35 @@ from exofemba.workers import Workers
 if TYPE_CHECKING:
     from exofemba.results import Result
 
+FEWEST_CADENCES = 500
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    """A real star's files, and the known transits to cut out of them."""
+
+    files: StarFiles
+    known: tuple[Koi, ...] = ()
+
+    def read(self) -> Photometry:
+        light = Library(offline=True).read(self.files)
+        clear = np.ones(len(light.time), dtype=bool)
+        for koi in self.known:
+            if koi.period > 0 and koi.duration > 0 and np.isfinite(koi.epoch):
+                clear &= np.abs(peers.offsets(light.time, koi)[1]) > 0.8 * koi.duration + light.exposure
+        if clear.sum() < FEWEST_CADENCES:
+            raise UnmeasurableError(f"it has under {FEWEST_CADENCES} cadences outside known transits")
+        return Photometry(light.time[clear], light.flux[clear], light.quarter[clear], light.exposure[clear])
+
 
 @dataclass(frozen=True)
 class Trial:
     """One star's worth of injections. All that is random in it follows from `seed` and `number`."""
 
-    seed: int
+    seed: int | tuple[int, ...]
     number: int
     population: Population
-    files: StarFiles | None = None
+    backdrop: Backdrop | None = None
     """The light curve to inject into; by default a simulated one."""
     batman: bool = False
     lightkurve: bool = False
@@ -40,14 +60,9 @@ class Recovered:
     peers: dict[str, Sequence[float]] = field(default_factory=dict)
 
 
-@lru_cache(maxsize=32)
-def _read(files: StarFiles) -> Photometry:
-    return Library(offline=True).read(files)
-
-
 def injected(trial: Trial) -> tuple[System, Photometry]:
-    rng = np.random.default_rng([trial.seed, trial.number])
-    light = _read(trial.files) if trial.files else simulate_star(rng)
+    rng = np.random.default_rng(np.random.SeedSequence(trial.seed, spawn_key=[trial.number]))
+    light = trial.backdrop.read() if trial.backdrop else simulate_star(rng)
     system = draw_system(rng, light, trial.number + 1, trial.population)
     return system, inject(light, system.planets)
 
@@ -73,7 +88,7 @@ def run_trial(trial: Trial) -> Recovered:
 
 
 def recover(
-    trials: Sequence[Trial], workers: Workers, progress: Callable[[str, int, int], None] | None = None
+    trials: Sequence[Trial], workers: Workers, progress: Callable[[str, int, int], None] | None, label: str
 ) -> tuple[list[Recovered], list[str]]:
     """The trials' outcomes in their order, and why any are missing."""
     done: dict[int, Recovered] = {}
@@ -84,11 +99,11 @@ def recover(
         else:
             done[trial.number] = outcome
         if progress:
-            progress("Stars injected", len(done) + len(failures), len(trials))
+            progress(label, len(done) + len(failures), len(trials))
     return [done[number] for number in sorted(done)], failures
 
 
-def against_truth(recovered: Sequence[Recovered], notes: Sequence[str] = ()) -> "Result":
+def against_truth(recovered: Sequence[Recovered]) -> "Result":
     """Shrink the recovered curves together, and add columns for the truth, the errors and the peers."""
     from exofemba.results import plain_columns
     from exofemba.tabulate import tabulate
@@ -99,7 +114,6 @@ def against_truth(recovered: Sequence[Recovered], notes: Sequence[str] = ()) -> 
         [host_of(system.star) for system, _ in pairs],
         [curve for one in recovered for curve in one.curves],
         meta={"simulated": "injected planets, not real ones"},
-        notes=notes,
     )
     table, found = result.table, plain_columns(result.table)
     table["true_depth"] = [1e6 * planet.depth for _, planet in pairs]

@@ -39,18 +39,19 @@ def lightkurve_depths(light: Photometry | Sequence[Path], kois: Sequence[Koi]) -
     return [depth if np.isfinite(depth) else np.nan for depth in depths]
 
 
-def _offsets(time: Array, koi: Koi) -> tuple[Array, Array]:
+def offsets(time: Array, koi: Koi) -> tuple[Array, Array]:
+    """The nearest transit's number, and the days from it."""
     number = np.rint((time - koi.epoch) / koi.period)
     return number, time - koi.epoch - number * koi.period
 
 
 def _detrended(light: Photometry, koi: Koi, others: Sequence[Koi]) -> tuple[Array, Array]:
     """The times near each transit, and their flux over a parabola through the points on both sides."""
-    number, offset = _offsets(light.time, koi)
+    number, offset = offsets(light.time, koi)
     edge = 0.6 * koi.duration + light.exposure[0] / 2
     near = np.abs(offset) < min(max(2.5 * koi.duration, 0.2), koi.period / 2)
     for other in others:
-        near &= np.abs(_offsets(light.time, other)[1]) > 0.6 * other.duration + light.exposure[0] / 2
+        near &= np.abs(offsets(light.time, other)[1]) > 0.6 * other.duration + light.exposure[0] / 2
     time, flux, x = light.time[near], light.flux[near], offset[near] / edge
     transit = np.unique(number[near], return_inverse=True)[1]
     good = (np.bincount(transit, x < -1) >= 3) & (np.bincount(transit, x > 1) >= 3)
@@ -69,7 +70,7 @@ def batman_fit(light: Photometry, koi: Koi, others: Sequence[Koi], host: Host) -
     from scipy.optimize import least_squares
 
     time, flux = _detrended(light, koi, others)
-    number, offset = _offsets(time, koi)
+    number, offset = offsets(time, koi)
     inside = np.abs(offset) < koi.duration / 3
     if inside.sum() < 2:
         return np.nan, np.nan

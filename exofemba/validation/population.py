@@ -79,7 +79,7 @@ def draw_system(rng: np.random.Generator, light: Photometry, kepid: int, populat
     u1, u2 = np.add(limb_darkening(teff), rng.normal(0, 0.04, 2))
     radius_err = 0.04 * rng.lognormal(0, 0.5)
     stated = radius * rng.lognormal(0, radius_err)
-    stated_mass = mass * rng.lognormal(0, 0.06) * population.density_error ** rng.choice([-1, 1])
+    stated_mass = mass * rng.lognormal(0, 0.06) * population.density_error ** rng.choice([-1.0, 1.0])
     star = Star(
         kepid, stated, stated * radius_err, stated_mass, 0.06 * stated_mass, teff=teff + rng.normal(0, 100),
         source="simulated",

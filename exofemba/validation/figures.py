@@ -1,0 +1,99 @@
+"""A validation's plots, and the page that holds them."""
+
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from functools import partial
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from exofemba import __version__
+from exofemba.destinations import SIGNATURE
+from exofemba.errors import InputError
+from exofemba.validation.findings import Finding
+from exofemba.validation.scores import RADIUS_EDGES
+
+if TYPE_CHECKING:
+    from exofemba.validation.outcome import Validation
+
+_BLUE, _ORANGE = "#0072b2", "#d55e00"
+_MOST_POINTS = 5000
+
+
+def _depth(finding: Finding, ax: Axes) -> None:
+    snr = finding.arrays["snr"][:_MOST_POINTS]
+    for name, label, colour in (("raw", "smoothed", _ORANGE), ("ours", "shrunk", _BLUE)):
+        ax.plot(
+            snr, 100 * finding.arrays[name][:_MOST_POINTS], ".", ms=3, color=colour, label=label, alpha=0.6
+        )
+    ax.axhline(0, color="0.3", lw=0.8)
+    ax.set(xscale="log", xlabel="measured signal-to-noise", ylabel="error of sqrt(depth) (%)", ylim=(-35, 35))
+    ax.legend(markerscale=3)
+
+
+def _ratio(finding: Finding, ax: Axes) -> None:
+    impact, errors = (finding.arrays[name][:_MOST_POINTS] for name in ("impact", "ours"))
+    ax.plot(impact, 100 * errors, ".", ms=3, color=_BLUE, alpha=0.6)
+    ax.axhline(0, color="0.3", lw=0.8)
+    ax.set(xlabel="true impact parameter", ylabel="error of Rp/Rs (%)")
+
+
+def _valley(finding: Finding, ax: Axes) -> None:
+    for (name, counts), colour in zip(finding.arrays.items(), (_BLUE, _ORANGE), strict=True):
+        ax.stairs(counts["true"], RADIUS_EDGES, color=colour, fill=True, alpha=0.18, label=f"{name}, true")
+        ax.stairs(counts["found"], RADIUS_EDGES, color=colour, lw=1.5, label=f"{name}, found")
+    ax.set(xscale="log", xlabel="radius (Earth radii)", ylabel="detected planets")
+    ax.set_xticks([1, 1.4, 1.8, 2.5, 4], ["1", "1.4", "1.8", "2.5", "4"])
+    ax.minorticks_off()
+    ax.margins(y=0.25)
+    ax.legend(ncols=2, loc="upper center")
+
+
+def _paper(finding: Finding, ax: Axes) -> None:
+    snrs = [row["snr"] for row in finding.rows]
+    for method in list(finding.rows[0])[1:]:
+        style = {"color": "black", "lw": 2.2} if method == "auto" else {"lw": 1.2}
+        ax.plot(snrs, [row[method] for row in finding.rows], "o-", ms=4, label=method, **style)
+    ax.set(
+        xlabel="signal-to-noise of the added noise", ylabel="radius RMSE (km)", xticks=snrs, ylim=(0, None)
+    )
+    ax.legend(ncols=2)
+
+
+_PLOTS = {"depth": _depth, "ratio": _ratio, "valley": _valley, "paper": _paper}
+
+
+def draw(name: str, findings: Mapping[str, Finding], ax: Axes | None) -> Axes:
+    if name not in _PLOTS or name not in findings:
+        choices = ", ".join(key for key in _PLOTS if key in findings) or "none"
+        raise InputError(f"no plot of {name!r}; this validation has: {choices}")
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    _PLOTS[name](findings[name], ax)
+    return ax
+
+
+def _image(plot: Callable[[Axes], object]) -> str:
+    figure, stream = Figure((6.4, 3.8), dpi=150, layout="constrained"), BytesIO()
+    plot(figure.subplots())
+    figure.savefig(stream, format="png")
+    return "data:image/png;base64," + b64encode(stream.getvalue()).decode()
+
+
+def page(validation: "Validation") -> str:
+    images = {
+        name: _image(partial(_PLOTS[name], finding))
+        for name, finding in validation.findings.items()
+        if name in _PLOTS and finding.rows
+    }
+    if validation.explanation:
+        images["explanation"] = _image(validation.explanation.plot)
+    template = Environment(loader=PackageLoader("exofemba", "."), autoescape=True).get_template(
+        "validation/page.html"
+    )
+    return template.render(validation=validation, images=images, signature=f"{SIGNATURE} {__version__}")
