@@ -101,10 +101,8 @@ class _Expectation:
             return values[..., 0] if values.shape[-1] == 1 else np.vecdot(values, weight)
 
         typical = average(self.diagonal)
-        if self.full is None:
-            precision = typical[:, :, None] * identity
-        else:
-            precision = np.vecdot(self.full, weight[:, None])
+        full = self.full
+        precision = typical[:, :, None] * identity if full is None else np.vecdot(full, weight[:, None])
         move = np.linalg.solve(precision, average(self.pull)[:, :, None])
         pull = self.pull - self._times_precision(move)
         gradient = (pull * weight) @ pull.mT - precision

@@ -32,8 +32,7 @@ def _checked(scores: ArrayLike, y: ArrayLike, shape: str, **tuning: float | None
 def _bound(values: Array, budget: float) -> Array:
     """For each column, the level t at which the sum of min(value / t, 1)^4 equals `budget`.
 
-    This is (n M / budget)^(1/4) for the fourth moment M of the values clipped at t itself, so it follows
-    the theory's truncation level, and no single outlier can raise it.
+    Fewer than `budget` values lie beyond it, and they cannot raise it however large they are.
     """
     size = np.sort(np.abs(values), axis=0)
     unit = size[-1] + np.finfo(float).tiny
@@ -43,6 +42,23 @@ def _bound(values: Array, budget: float) -> Array:
     levels = np.where(clipped < budget, np.cumsum(power, axis=0) / np.maximum(budget - clipped, 1e-9), np.inf)
     level = unit * levels.min(axis=0) ** 0.25
     return np.where(level > 0, level, unit)
+
+
+def _clipped(values: Array, size: int) -> Array:
+    """Each column clipped at the theory's level for `size` dimensions, (n M / 2 log size)^(1/4).
+
+    The fourth moment M is that of the values within `_bound`, so it withstands up to sqrt(n) outliers.
+    """
+    budget = 2 * np.log(size + 2)
+    wild = max(np.sqrt(len(values)), budget)
+    top = _bound(values, wild) * (wild / budget) ** 0.25
+    return np.clip(values, -top, top)
+
+
+def _centred(y: Array, size: int) -> Array:
+    """The responses, clipped and centred. They still depend on the same index, by another link."""
+    y = _clipped(y - np.median(y), size)
+    return y - y.mean()
 
 
 def sparse_single_index(
@@ -79,9 +95,7 @@ def sparse_single_index(
     scores, y = _checked(scores, y, "(n, d)", truncation=truncation, penalty=penalty)
     count, size = scores.shape
     if truncation is None:
-        y = y - np.median(y)
-        y, scores = (np.clip(v, -(top := _bound(v, 2 * np.log(size + 2))), top) for v in (y, scores))
-        y = y - y.mean()
+        y, scores = _centred(y, size), _clipped(scores, size)
     else:
         y, scores = (np.where(np.abs(v) <= truncation, v, 0.0) for v in (y, scores))
     products = y[:, None] * scores
@@ -122,7 +136,7 @@ def low_rank_single_index(
     kappa : float, optional
         The larger, the more big terms are damped; 0 damps none. The default is
         ``2 sqrt(log(d1 + d2) / (n (d1 + d2) M))``, with a robust estimate of the mean square M of y S's
-        entries, and y is then centred.
+        entries, and y is then clipped and centred.
     penalty : float, optional
         The default is twice the largest singular value that noise alone gives, found by flipping the signs
         of the terms.
@@ -137,8 +151,7 @@ def low_rank_single_index(
     if kappa == np.inf:
         raise ValueError("kappa must be finite")
     if kappa is None:
-        y = y - np.median(y)
-        y = y - np.clip(y, -(top := _bound(y, np.log(sides))), top).mean()
+        y = _centred(y, sides)
         size = np.abs(y) * np.sqrt(np.mean(scores**2, axis=(1, 2)))
         square = np.mean(np.minimum(size, _bound(size, np.sqrt(count))) ** 2)
         kappa = 2 * np.sqrt(np.log(sides) / (count * sides * square)) if square > 0 else 0.0

@@ -27,9 +27,10 @@ class TestDefaultTuning:
         x, y = self.sample(shape)
         assert_allclose(fit(x * 1e3, (y + 50) * 1e-8) * 1e5, fit(x, y), atol=1e-8)
 
-    def test_survives_wild_responses(self, fit, shape):
+    @pytest.mark.parametrize(("count", "value"), [(1, 1e3), (3, 1e6), (20, -1e30)])
+    def test_survives_wild_responses(self, fit, shape, count, value):
         x, y = self.sample(shape)
-        y[:3] = 1e6
+        y[:count] = value
         estimate = fit(x, y)
         assert estimate.flat[0] > 0.9 * np.linalg.norm(estimate)
 

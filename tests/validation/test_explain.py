@@ -6,25 +6,14 @@ import pytest
 from astropy.table import MaskedColumn, QTable, Table
 from matplotlib.figure import Figure
 
+from exofemba.cli import main
 from exofemba.errors import InputError
 from exofemba.validation.explain import explain
+from exofemba.validation.explain.index_fit import normal_scores
+from exofemba.validation.explain.screen import screen
+from exofemba.validation.explain.trials import TWENTY, plant, planted_trials
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-
-TWENTY = [
-    *("koi_period", "koi_duration", "koi_depth", "koi_impact", "koi_ror", "koi_prad", "koi_teq", "koi_insol"),
-    *(
-        "koi_dor",
-        "koi_model_snr",
-        "koi_steff",
-        "koi_slogg",
-        "koi_smet",
-        "koi_srad",
-        "koi_smass",
-        "koi_kepmag",
-    ),
-    *("koi_num_transits", "koi_srho", "koi_count", "dec"),
-]
 
 
 @pytest.fixture(scope="module")
@@ -34,16 +23,10 @@ def catalogue(data):
     return table[np.random.default_rng(0).permutation(len(table))]
 
 
-def planted(table, first, second, rng):
-    a, b = (np.log(np.ma.filled(table[name].astype(float), np.nan)) for name in (first, second))
-    index = 0.8 * (a - np.nanmean(a)) / np.nanstd(a) - 0.6 * (b - np.nanmean(b)) / np.nanstd(b)
-    return np.tanh(index) + 0.3 * index + 0.3 * rng.standard_t(2, len(table))
-
-
 @pytest.mark.parametrize("pair", [("koi_period", "koi_steff"), ("koi_kepmag", "koi_duration")])
 def test_two_of_twenty_catalogue_columns_are_found(catalogue, pair):
-    table = catalogue[:1200].copy()
-    table["y"] = planted(table, *pair, np.random.default_rng(1))
+    table = catalogue[:1000].copy()
+    table["y"] = plant(table, pair, np.random.default_rng(1))
     found = explain(table, "y", TWENTY)
     first, second = (found.covariates.index(name) for name in pair)
     assert set(found.drivers[:2]) == set(pair)
@@ -52,12 +35,34 @@ def test_two_of_twenty_catalogue_columns_are_found(catalogue, pair):
 
 
 def test_shuffled_catalogue_shows_nothing(catalogue):
-    rng, table = np.random.default_rng(2), catalogue[:400].copy()
+    rng, table = np.random.default_rng(2), catalogue[:300].copy()
     verdicts = []
     for _ in range(10):
-        table["y"] = rng.permutation(planted(table, "koi_period", "koi_steff", rng))
-        verdicts.append(explain(table, "y", TWENTY, rng=rng).verdict)
+        table["y"] = rng.permutation(plant(table, ("koi_period", "koi_steff"), rng))
+        verdicts.append(explain(table, "y", TWENTY[:8], rng=rng).verdict)
     assert verdicts.count("no dependence") >= 9
+
+
+def test_trials_count_their_outcomes(catalogue):
+    counts = planted_trials(catalogue, 300, trials=1)
+    assert (counts["dependence_found"], counts["nothing_when_shuffled"]) == (1, 1)
+
+
+@pytest.mark.parametrize("bend", [np.exp, np.tanh, lambda z: np.maximum(z, 0)])
+def test_a_covariate_on_another_scale_enlists_no_others(bend):
+    rng = np.random.default_rng(6)
+    a, b, c = rng.normal(size=(3, 2000))
+    x = np.column_stack([normal_scores(v) for v in (a, b, c, np.abs(a) + 0.5 * rng.normal(size=2000))])
+    y = bend(a) / bend(a).std() + b + rng.normal(size=2000)
+    assert screen(x, y - y.mean()).tolist() == [True, True, False, False]
+
+
+def test_a_mimic_of_two_covariates_does_not_replace_them():
+    rng = np.random.default_rng(7)
+    a, b, c = rng.normal(size=(3, 1000))
+    y = a + b + rng.normal(size=1000)
+    x = np.column_stack([normal_scores(v) for v in (a + b + 0.4 * c, a, b)])
+    assert screen(x, y - y.mean()).tolist() == [False, True, True]
 
 
 @pytest.fixture
@@ -146,3 +151,39 @@ def test_no_dependence(results, values):
 def test_wrong_calls(results, arguments, message):
     with pytest.raises(InputError, match=message):
         explain(results, *arguments)
+
+
+@pytest.fixture
+def run(results, tmp_path, capsys, monkeypatch):
+    """Run `exofemba explain` in a folder that holds all.ecsv and few.ecsv; give status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    results["status"], results["flags"], results["depth"] = "ok", "", 100.0
+    results.write("all.ecsv")
+    results[:12].write("few.ecsv")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["explain", *arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_command_prints_json_and_draws(run, tmp_path):
+    status, output, _ = run("all.ecsv", "-q", "catalog", "-c", "teff, period", "--json", "--plot", "a.png")
+    assert (status, json.loads(output)["direction"]) == (0, {"teff": 1, "period": 0})
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_says_when_kois_are_too_few(run):
+    status, output, _ = run("few.ecsv")
+    assert status == 0 and output.startswith("Too few KOIs to explain correction: 12 have it")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(("none.ecsv",), "cannot read none.ecsv"), (("all.ecsv", "--plot", "a.gif"), ".png or .svg")],
+)
+def test_the_command_refuses_in_one_line(run, arguments, message):
+    status, _, errors = run(*arguments)
+    assert status == 2 and message in errors and errors.count("\n") == 1

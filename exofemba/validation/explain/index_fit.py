@@ -8,12 +8,12 @@ from scipy.stats import rankdata
 from exofemba.femba import FEmBa, sparse_single_index
 from exofemba.femba.checks import Array
 
+from .screen import screen
+
 # The engine is told that this share of the covariates' covariance is noise. That sets the finest structure
 # which the score follows, and makes discrete covariates harmless.
 _SMOOTHING = 0.4
 _SCORE_ROWS = 1500
-# A covariate must add this share of what all explain, or any slight misfit would count in a large sample.
-_LEAST_SHARE = 0.01
 _SIGN_FLIPS = 1999
 _RESAMPLES = 200
 
@@ -64,41 +64,16 @@ def dependence_p_value(
     return float((1 + larger) / (1 + _SIGN_FLIPS))
 
 
-def _screen(gram: Array, moment: Array, price: float) -> NDArray[np.bool]:
-    """The least-squares subset, never empty, that no addition or removal improves at `price` a member."""
-
-    def improve(chosen: NDArray[np.bool]) -> tuple[float, NDArray[np.bool]]:
-        for _ in range(4 * len(moment)):
-            inverse = np.linalg.inv(gram[chosen][:, chosen])
-            weights, shared = inverse @ moment[chosen], inverse @ gram[chosen]
-            value = float(weights @ moment[chosen]) - price * len(weights)
-            spare = np.maximum(np.diag(gram) - np.sum(gram[chosen] * shared, axis=0), 1e-12)
-            gain = (moment - weights @ gram[chosen]) ** 2 / spare - price
-            gain[chosen] = price - weights**2 / np.diag(inverse) if len(weights) > 1 else -np.inf
-            if gain.max() <= 0:
-                break
-            chosen[gain.argmax()] ^= True
-        return value, chosen
-
-    best_alone = np.arange(len(moment)) == np.argmax(moment**2 / np.diag(gram))
-    return max(improve(best_alone), improve(np.ones(len(moment), dtype=bool)), key=lambda end: end[0])[1]
-
-
 def _direction(x: Array, scores: Array, y: Array) -> Array:
     """Stein's estimate, soft-thresholded by one standard error, among the covariates that pass a screen.
 
     Thresholding alone would drop both of two correlated covariates, as each is uncertain given the other.
     """
-    (count, size), x, y, scores = x.shape, x - x.mean(axis=0), y - y.mean(), scores - scores.mean(axis=0)
-    ridge = 1e-6 * np.eye(size)
-    gram, moment = x.T @ x + ridge, x.T @ y
-    explained = moment @ np.linalg.solve(gram, moment)
-    variance = max(y @ y - explained, 0.0) / max(count - size - 1, 1)
-    chosen = _screen(gram, moment, max(variance * np.log(count * size), _LEAST_SHARE * explained))
+    (count, size), chosen = x.shape, screen(x, y - y.mean())
+    x, y, scores = x[:, chosen] - x[:, chosen].mean(axis=0), y - y.mean(), scores - scores.mean(axis=0)
+    variance = np.sum((y - x @ np.linalg.lstsq(x, y)[0]) ** 2) / (count - x.shape[1] - 1)
     # The combination of the scores that is nearest to each chosen covariate varies least.
-    scores = _calibrate(
-        scores @ np.linalg.solve(scores.T @ scores + ridge, scores.T @ x[:, chosen]), x[:, chosen]
-    )
+    scores = _calibrate(scores @ np.linalg.solve(scores.T @ scores + 1e-6 * np.eye(size), scores.T @ x), x)
     error = np.sqrt(variance * np.sum(scores**2, axis=0)) / count + 1e-9
     level = min(1.0, np.max(np.abs(y @ scores) / count / error) / 2)
     direction = np.zeros(size)
