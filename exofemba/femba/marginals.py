@@ -10,6 +10,8 @@ from .posterior import normalise
 
 _MOST_COMPONENTS = 16
 _ABSENT = 1e-100
+# In noise deviations. Pooling values this close loses 0.2% of the noise variance.
+_CELL = 0.15
 
 
 class Marginals(NamedTuple):
@@ -66,10 +68,23 @@ class Expectation:
         )
 
 
-def _split(marginals: Marginals, z: Array, level: Array, inlier: Array) -> Marginals:
+def _binned(z: Array, level: Array, weight: Array) -> tuple[Array, Array]:
+    """Each row's weighted values, pooled in cells far narrower than its noise. Spare cells weigh nothing."""
+    rows = []
+    for values, variance in zip(z, level[:, 0], strict=True):
+        cell = np.unique(np.round(values / (_CELL * np.sqrt(variance))), return_inverse=True)[1]
+        total = np.bincount(cell, weight + _ABSENT)
+        rows.append(np.stack([np.bincount(cell, (weight + _ABSENT) * values) / total, total]))
+    table = np.zeros((2, len(z), max(row.shape[1] for row in rows)))
+    for index, row in enumerate(rows):
+        table[:, index, : row.shape[1]] = row
+    return table[0], table[1]
+
+
+def _split(marginals: Marginals, z: Array, level: Array, weight: Array) -> Marginals:
     """Split the least Gaussian component of every row."""
     state = Expectation(marginals, z, level)
-    shares = state.shares * inlier
+    shares = state.shares * weight[:, None]
     promise, taken = propose_split(state.pull / np.sqrt(state.precision), shares)
     rows, chosen = np.arange(len(z)), promise.argmax(axis=1)
     moved = shares[rows, chosen] * taken[rows, chosen]
@@ -78,25 +93,38 @@ def _split(marginals: Marginals, z: Array, level: Array, inlier: Array) -> Margi
     return Expectation(doubled, z, level).step(1.0, np.concatenate([shares, moved[:, None]], axis=1))
 
 
-def grow_marginals(z: Array, level: Array, inlier: Array) -> Marginals:
-    """A mixture for each row of `z`, with as many components as pay their price. Curves weigh `inlier`."""
+def _settle(start: Marginals, z: Array, level: Array, weight: Array) -> tuple[Marginals, Array]:
+    """The fit that is reached from `start`, and each row's log likelihood."""
 
     def assess(marginals: Marginals) -> tuple[float, Step[Marginals]]:
         state = Expectation(marginals, z, level)
-        return float(np.sum(state.log_density @ inlier)), lambda size: state.step(size, state.shares * inlier)
+        value = float(np.vdot(state.log_density, weight))
+        return value, lambda length: state.step(length, state.shares * weight[:, None])
 
+    fit = climb(start, assess, 25, 0.05)[0]
+    return fit, np.vecdot(Expectation(fit, z, level).log_density, weight)
+
+
+def grow_marginals(z: Array, level: Array, inlier: Array) -> Marginals:
+    """A mixture for each row of `z`, with as many components as pay their price. Curves weigh `inlier`."""
+    most = max(2, min(_MOST_COMPONENTS, z.shape[1] // 10))
     mean = (z @ inlier / inlier.sum())[:, None]
     fit = Marginals(np.ones_like(mean), mean, ((z - mean) ** 2 @ inlier / inlier.sum())[:, None])
-    fits: list[Marginals] = []
-    merits: list[Array] = []
-    for count in range(1, max(2, min(_MOST_COMPONENTS, z.shape[1] // 10)) + 1):
-        fit = climb(_split(fit, z, level, inlier) if fits else fit, assess, 25, 0.05)[0]
-        fits.append(fit)
-        merits.append(Expectation(fit, z, level).log_density @ inlier - 3 * PRICE * count)
-        if np.argmax(merits, axis=0).max() < count - 2:
+    level = np.broadcast_to(level, (len(z), level.shape[-1]))
+    z, weight = _binned(z, level, inlier) if level.shape[1] == 1 else (z, np.broadcast_to(inlier, z.shape))
+
+    tables, merits, sizes = np.zeros((3, len(z), most)), np.full(len(z), -np.inf), np.ones(len(z), dtype=int)
+    rows = np.arange(len(z))
+    for count in range(1, most + 1):
+        data = z[rows], level[rows], weight[rows]
+        fit, values = _settle(_split(fit, *data) if count > 1 else fit, *data)
+        values -= 3 * PRICE * count
+        better = values > merits[rows]
+        tables[:, rows[better], :count] = np.stack(fit)[:, better]
+        merits[rows[better]], sizes[rows[better]] = values[better], count
+        # A row is done when two more components in succession have not paid.
+        growing = sizes[rows] > count - 2
+        if not growing.any():
             break
-    best = np.argmax(merits, axis=0)
-    tables = np.zeros((3, len(z), best.max() + 1))
-    for row, index in enumerate(best):
-        tables[:, row, : index + 1] = [table[row] for table in fits[index]]
-    return Marginals(*tables)
+        rows, fit = rows[growing], Marginals(*(table[growing] for table in fit))
+    return Marginals(*tables[:, :, : sizes.max()])

@@ -101,10 +101,11 @@ def fit_oblique(
         starts.append(
             _start(sample, inlier, _heavy_tailed_unmixing(sample.x, unmixing), np.zeros_like(centre))
         )
-    start, first = max(starts, key=lambda pair: merit(*pair)[1])
-    fit, value = start.refit(sample, 4)
-    if merit(fit, value + 2 * (value - first) + 5)[1] < rival:
-        return merit(fit, value)
-    fit, value = fit.refit(sample, 20)
+    fit, value = max(starts, key=lambda pair: merit(*pair)[1])
+    for steps in (3, 4, 17):
+        before = value
+        fit, value = fit.refit(sample, steps)
+        if merit(fit, value + 2 * (value - before) + 5)[1] < rival:
+            return merit(fit, value)
     again = fit.regrown(sample, inlier).refit(sample, 15)
     return max(merit(fit, value), merit(*again), key=lambda pair: pair[1])

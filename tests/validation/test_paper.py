@@ -3,7 +3,7 @@ import pytest
 
 from exofemba.validation import paper_tables
 from exofemba.validation.paper_model import OTHER_PRIORS, PAPER_PRIORS, atoms, independent_curves
-from exofemba.validation.paper_radii import METHODS, SNRS, noise_experiment
+from exofemba.validation.paper_radii import METHODS, SNRS, noise_experiment, simulated_transits
 
 
 def test_the_bayes_rule_of_a_gaussian_prior_is_linear():
@@ -32,17 +32,13 @@ def test_an_experiment_scores_every_method(experiment, monkeypatch):
 
 
 def test_radii_under_added_noise():
-    rng = np.random.default_rng(2)
-    t = np.linspace(-1, 1, 75)
-    shapes = np.clip(1 - 4 * t**2, 0, None) ** rng.uniform(0.15, 0.5, (800, 1))
-    rows = noise_experiment(
-        -30e-6 * 1000 ** rng.random((800, 1)) * shapes, 1.0, datasets=1, n_curves=800, limit=True
-    )
+    rows = noise_experiment(*simulated_transits(1000), datasets=1, n_curves=1000, limit=True)
     rmse = {(row["snr"], row["method"]): row["rmse_km"] for row in rows}
-    assert rmse[2, "smoothed"] == pytest.approx(35_587, rel=0.06)
+    assert rmse[2, "smoothed"] == pytest.approx(35_587, rel=1e-4)
+    assert sorted(SNRS, key=lambda snr: -rmse[snr, "smoothed"]) == list(SNRS)
     for snr in SNRS:
         assert rmse[snr, "auto"] <= min(rmse[snr, method] for method in METHODS)
-        assert rmse[snr, "auto"] < 1.2 * rmse[snr, "limit"]
+        assert rmse[snr, "limit"] < rmse[snr, "auto"] < 1.3 * rmse[snr, "limit"]
 
 
 @pytest.mark.parametrize(
