@@ -34,7 +34,7 @@ COLUMNS = {
     "radius_sqrt": Column(float, "earthRad", "stellar_radius x sqrt(depth)"),
     "radius_sqrt_err": Column(float, "earthRad", "1-sigma error of radius_sqrt, with the star's"),
     "correction": Column(float, "earthRad", "radius_sqrt - radius_sqrt_raw"),
-    "radius_ratio": Column(float, None, "Rp/Rs, allowing for limb darkening and impact parameter"),
+    "radius_ratio": Column(float, None, "Rp/Rs, allowing for limb darkening and impact: posterior median"),
     "radius_ratio_err": Column(float, None, "1-sigma error of radius_ratio"),
     "radius": Column(float, "earthRad", "radius_ratio x stellar_radius: the value to quote"),
     "radius_err": Column(float, "earthRad", "1-sigma error of radius, with the star's"),

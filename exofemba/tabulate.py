@@ -16,7 +16,7 @@ from exofemba.transit.host import Host
 
 LARGEST_PLANET = 25.0
 """Earth radii."""
-GRAZING, DENSITY_TENSION = 0.6, 0.46
+GRAZING, DENSITY_TENSION = 0.6, 0.5
 """The posterior probabilities at which the flags are raised."""
 
 

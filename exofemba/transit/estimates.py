@@ -29,13 +29,12 @@ def _quantiles(geometry: Geometry, sigmas: tuple[float, ...], extra_variance: Ar
 
 
 def _ratio(geometry: Geometry, extra_variance: Array) -> tuple[Array, Array]:
-    """Rp/Rs and its error.
+    """The posterior median of Rp/Rs, and its error.
 
     The posterior has a long tail towards grazing orbits. Its standard deviation would cover far more than 68%,
     and its central 68% alone would hide the tail, so the error is a blend of those that match 68% and 95%.
     """
-    ratio = np.exp(np.vecdot(geometry.weights, geometry.log_ratio))
-    lowest, low, high, highest = np.exp(_quantiles(geometry, (-2, -1, 1, 2), extra_variance))
+    lowest, low, ratio, high, highest = np.exp(_quantiles(geometry, (-2, -1, 0, 1, 2), extra_variance))
     return ratio, 0.7 * (high - low) / 2 + 0.3 * (highest - lowest) / 4
 
 

@@ -25,7 +25,7 @@ Weighting errors by this power of the depth makes the relative error of the radi
 FLAT_IN_LOG = AmplitudeLaw(slopes=(1.0,))
 
 ORBIT_SCATTER = np.array([0.04, 0.15, 0.4])
-ORBIT_SHARES = np.array([0.62, 0.22, 0.16])
+ORBIT_SHARES = np.array([0.72, 0.12, 0.16])
 """Log duration about a circular orbit's: round orbits, eccentric ones, and stars whose density is plain wrong."""
 SIZE_SLOPE = 3.0
 """How steeply the prior disfavours the larger planets that a grazing transit would need."""
