@@ -1,21 +1,34 @@
-"""Regret and CPU time of FEmBa's default method beside pyGMMis, and how they scale."""
+"""Regret and CPU time of FEmBa's default method beside pyGMMis, or the success rates of `explain`."""
 
 import argparse
 from importlib.util import find_spec
 
-from exofemba.validation.paper_benchmark import compare, scaling
-from exofemba.validation.paper_tables import markdown
+from exofemba.errors import InputError
+from exofemba.validation.explain.trials import planted_trials, read_catalog
+from exofemba.validation.paper_benchmark import compare, other_priors, scaling
+from exofemba.validation.paper_markdown import markdown, pivot
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--explain", metavar="CSV", help="instead, try explain on this cumulative KOI table")
     args = parser.parse_args()
     if args.seed < 0:
         parser.error("--seed must not be negative")
+    if args.explain:
+        try:
+            catalog = read_catalog(args.explain)
+        except InputError as error:
+            parser.error(str(error))
+        rows = [planted_trials(catalog, count, rng=args.seed + count) for count in (300, 1500)]
+        print(markdown("Two of twenty columns", rows))
+        return
     if not find_spec("pygmmis"):
         parser.error("pyGMMis is needed: pip install 'exofemba[peers]'")
     print(markdown("Beside pyGMMis", compare(seed=args.seed)), flush=True)
+    regrets = pivot(other_priors(seed=args.seed), "prior", "{regret:.3f}".format_map)
+    print(markdown("Regret on other priors", regrets), flush=True)
     print(markdown("Scaling", scaling(seed=args.seed)))
 
 

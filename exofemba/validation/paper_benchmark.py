@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from multiprocessing.pool import ThreadPool
 from typing import Any
 from unittest.mock import patch
@@ -61,8 +62,8 @@ def _scored(estimator: Callable[[Simulation], Array], data: Simulation) -> tuple
 
 def _cases(datasets: int, rng: np.random.Generator) -> Iterator[tuple[str, list[Simulation], int, int]]:
     """Each case's name and data sets, and the components and starts that pyGMMis is given."""
-    for name, priors in (("the paper's 15 settings", PAPER_PRIORS), ("8 other priors, 5 SNRs", OTHER_PRIORS)):
-        yield name, [independent_curves(prior, snr, rng) for prior in priors for snr in SNRS], _COMPONENTS, 1
+    settings = [independent_curves(prior, snr, rng) for prior in PAPER_PRIORS for snr in SNRS]
+    yield "the paper's 15 settings", settings, _COMPONENTS, 1
     clustered = [clustered_curves(rng) for _ in range(datasets)]
     yield "4 clusters, 100-fold noise", clustered, 4, 1
     yield "the same, pyGMMis's best of 5", clustered, 4, 5
@@ -86,6 +87,16 @@ def compare(*, datasets: int = 10, seed: int = 0) -> list[dict[str, Any]]:
                 "time_ratio": ours[1].mean() / theirs[1].mean(),
             }
         )
+    return rows
+
+
+def other_priors(*, datasets: int = 10, seed: int = 0) -> list[dict[str, Any]]:
+    """Mean regret of `auto` on equation 27 with priors that the paper does not have, at each SNR."""
+    rng, rows = np.random.default_rng(seed), []
+    for prior, snr in product(OTHER_PRIORS, SNRS):
+        simulations = (independent_curves(prior, snr, rng) for _ in range(datasets))
+        regret = np.mean([data.regret(_auto(data)) for data in simulations])
+        rows.append({"prior": prior, "snr": snr, "regret": regret})
     return rows
 
 

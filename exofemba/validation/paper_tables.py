@@ -98,13 +98,9 @@ def run_experiment(experiment: Experiment, *, datasets: int = 50, seed: int = 0)
     return rows
 
 
-def experiment_table(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """An experiment's rows as one line per method, each cell holding the three measures times 1000."""
-    lines: dict[str, dict[str, Any]] = {}
-    for row in rows:
-        line = lines.setdefault(row["method"], {"method": row["method"]})
-        line[f"SNR {row['snr']:.3g}"] = " / ".join(f"{1000 * row[name]:.0f}" for name in MEASURES)
-    return list(lines.values())
+def cell(row: dict[str, Any]) -> str:
+    """A row's `MEASURES`, each times 1000."""
+    return " / ".join(f"{1000 * row[name]:.0f}" for name in MEASURES)
 
 
 def regret_summary(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -117,10 +113,3 @@ def regret_summary(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [
         {"method": name, "mean regret": np.mean(v), "worst setting": max(v)} for name, v in regrets.items()
     ]
-
-
-def markdown(title: str, rows: list[dict[str, Any]]) -> str:
-    """Rows with the same keys as a titled Markdown table."""
-    lines = [[key.replace("_", " ") for key in rows[0]], ["---"] * len(rows[0])]
-    lines += [[f"{v:.3f}" if isinstance(v, float) else str(v) for v in row.values()] for row in rows]
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -11,15 +11,14 @@ from exofemba.errors import InputError
 from exofemba.validation.explain import explain
 from exofemba.validation.explain.index_fit import normal_scores
 from exofemba.validation.explain.screen import screen
-from exofemba.validation.explain.trials import TWENTY, plant, planted_trials
+from exofemba.validation.explain.trials import TWENTY, plant, planted_trials, read_catalog
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 @pytest.fixture(scope="module")
 def catalogue(data):
-    path = data / "catalog" / "koi_cumulative_merged.csv"
-    table = Table.read(path, format="ascii.csv", comment="#", include_names=["kepid", *TWENTY])
+    table = read_catalog(data / "catalog" / "koi_cumulative_merged.csv")
     return table[np.random.default_rng(0).permutation(len(table))]
 
 
@@ -151,6 +150,11 @@ def test_no_dependence(results, values):
 def test_wrong_calls(results, arguments, message):
     with pytest.raises(InputError, match=message):
         explain(results, *arguments)
+
+
+def test_an_enormous_table_is_refused():
+    with pytest.raises(InputError, match="at most 100,000 rows"):
+        explain(Table(np.zeros((100_001, 2)), names=["correction", "snr"]))
 
 
 @pytest.fixture

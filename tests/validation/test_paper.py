@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from exofemba.validation import paper_tables
+from exofemba.validation.paper_markdown import markdown, pivot
 from exofemba.validation.paper_model import OTHER_PRIORS, PAPER_PRIORS, atoms, independent_curves
 from exofemba.validation.paper_radii import METHODS, SNRS, noise_experiment, simulated_transits
 
@@ -28,7 +29,7 @@ def test_an_experiment_scores_every_method(experiment, monkeypatch):
     assert found["oracle"]["relative_risk"] == found["oracle"]["score_error"] == 0
     assert max(found, key=lambda method: found[method]["regret"]) == "smoothed"
     assert found["auto"]["regret"] < found["jointica"]["regret"] < found["nt"]["regret"]
-    assert "| method | SNR 2.38 |" in paper_tables.markdown("title", paper_tables.experiment_table(rows))
+    assert "| method | SNR 2.38 |" in markdown("title", pivot(rows, "method", paper_tables.cell))
 
 
 def test_radii_under_added_noise():

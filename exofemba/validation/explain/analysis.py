@@ -20,6 +20,7 @@ from .index_fit import dependence_p_value, estimate_scores, normal_scores, stabl
 SIGNIFICANCE = 0.01
 
 _MOST_COVARIATES = 60
+_MOST_ROWS = 100_000
 
 
 def _as_table(source: Table | Result | FilePath) -> Table:
@@ -56,6 +57,8 @@ def explain(
     rng : int or Generator
     """
     table = _as_table(table)
+    if len(table) > _MOST_ROWS:
+        raise InputError(f"explain takes at most {_MOST_ROWS:,} rows; got {len(table):,}: use a random part")
     label, values = read_quantity(table, quantity)
     if covariates is None:
         names = default_covariates(table, quantity)

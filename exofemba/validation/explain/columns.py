@@ -16,7 +16,6 @@ COVARIATES = (
 )
 
 RATIOS = {"catalog": ("radius", "catalog_radius"), "catalog_depth": ("depth", "catalog_depth")}
-# The signal-to-noise is the measured depth over its error, and the star's radius is a factor of the planet's.
 _SIZES = ("depth", "depth_raw", "radius_ratio", "radius_ratio_flat")
 _RADII = ("radius", "radius_lo", "radius_hi", "radius_sqrt", "radius_sqrt_raw", "catalog_radius")
 _IDENTIFIERS = ("kepid", "koi", "id", "rowid")
@@ -51,6 +50,7 @@ def read_quantity(table: Table, quantity: str) -> tuple[str, Array]:
 def default_covariates(table: Table, quantity: str) -> list[str]:
     restating = {quantity, *RATIOS.get(quantity, ())}
     if quantity in _SIZES + _RADII:
+        # Signal-to-noise is the depth over its error, and the star's radius is a factor of the planet's.
         restating |= {"snr", "stellar_radius"} if quantity in _RADII else {"snr"}
     names = [name for name in COVARIATES if name in table.colnames]
     if len(names) < 4:

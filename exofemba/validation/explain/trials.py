@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from exofemba.destinations import FilePath
+from exofemba.errors import InputError
 from exofemba.femba.checks import Array, Seed
 
 from .analysis import explain
@@ -16,6 +18,14 @@ TWENTY = (
     *("koi_model_snr", "koi_num_transits", "koi_count", "koi_srho", "koi_kepmag", "ra", "dec"),
     *("koi_steff", "koi_slogg", "koi_smet", "koi_srad", "koi_smass"),
 )
+
+
+def read_catalog(path: FilePath) -> Table:
+    """The star numbers and the `TWENTY` columns of a CSV file of the cumulative KOI table."""
+    try:
+        return Table.read(path, format="ascii.csv", comment="#")["kepid", *TWENTY]
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(f"cannot read {path} as the KOI table with all its columns: {error}") from error
 
 
 def plant(table: Table, pair: Sequence[str], rng: np.random.Generator) -> Array:
