@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from exofemba import archive
 from exofemba.archive import Library
-from exofemba.archive.cache import light_curve_folder
 from exofemba.archive.catalog import target_names
-from exofemba.archive.folders import scan
 from exofemba.destinations import FilePath, check_report
 from exofemba.errors import ExofembaError, InputError
 from exofemba.pipeline import radii
 from exofemba.results import Result
 from exofemba.validation.experiments import EXPERIMENTS, Bench
-from exofemba.validation.injection import Backdrop
+from exofemba.validation.injection import Backdrop, own_stars
 from exofemba.validation.outcome import Validation, check_destination
 from exofemba.workers import Workers
 
@@ -141,7 +139,7 @@ def validate(
     backdrops: Sequence[Backdrop] = ()
     if (measured is not None or library.data) and not (measured is not None and only == ["paper"]):
         if measured is None:
-            kepids = sorted(scan(library.data, light_curve_folder(library.cache)).files)
+            kepids = own_stars(library)
         else:
             kepids = sorted({int(k) for k in measured.table["kepid"][measured.table["status"] == "ok"] if k})
         backdrops = _backdrops(library, kepids[:trials], catalog, notes, cache=cache, offline=offline)
