@@ -102,7 +102,14 @@ def test_awkward_columns_of_a_results_table(results):
     assert np.corrcoef(found.index, found.quantity)[0, 1] > 0.8
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["direction"]["snr"] == 1
     assert "snr" in str(found) and "Dependence found" in str(found)
-    assert "snr" in found.plot(Figure().subplots()).get_xlabel()
+    ax = found.plot(Figure().subplots())
+    assert "snr" in ax.get_xlabel()
+    assert (ax.get_ylabel(), ax.get_yscale()) == ("correction (earthRad)", "linear")
+
+
+def test_a_quantity_that_spans_decades_is_drawn_on_a_log_axis(results):
+    results["year"] = results["period"].value ** 2 * np.random.default_rng(8).lognormal(size=len(results))
+    assert explain(results, "year", ["period"]).plot(Figure().subplots()).get_yscale() == "log"
 
 
 def test_the_difference_from_the_catalogue(results):

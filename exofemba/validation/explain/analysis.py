@@ -59,7 +59,7 @@ def explain(
     table = _as_table(table)
     if len(table) > _MOST_ROWS:
         raise InputError(f"explain takes at most {_MOST_ROWS:,} rows; got {len(table):,}: use a random part")
-    label, values = read_quantity(table, quantity)
+    label, unit, values = read_quantity(table, quantity)
     if covariates is None:
         names = default_covariates(table, quantity)
     else:
@@ -76,7 +76,9 @@ def explain(
 
     def nothing(verdict: Literal["no dependence", "too few"], p_value: float) -> Explanation:
         zeros = np.zeros(len(columns))
-        return Explanation(label, verdict, tuple(columns), zeros, zeros, p_value, 0 * values, values, dropped)
+        return Explanation(
+            label, verdict, tuple(columns), zeros, zeros, p_value, 0 * values, values, dropped, unit
+        )
 
     if len(values) < fewest_rows(0):
         return nothing("too few", np.nan)
@@ -97,5 +99,14 @@ def explain(
             return nothing("no dependence", p_value)
         direction, stability = stable_direction(x, scores, y, groups, rng)
     return Explanation(
-        label, "dependence", tuple(columns), direction, stability, p_value, x @ direction, values, dropped
+        label,
+        "dependence",
+        tuple(columns),
+        direction,
+        stability,
+        p_value,
+        x @ direction,
+        values,
+        dropped,
+        unit,
     )

@@ -38,13 +38,15 @@ def read_column(table: Table, name: str) -> Array:
     return np.where(np.isfinite(values) & ~np.asarray(getattr(table[name], "mask", False)), values, np.nan)
 
 
-def read_quantity(table: Table, quantity: str) -> tuple[str, Array]:
+def read_quantity(table: Table, quantity: str) -> tuple[str, str, Array]:
+    """The quantity's label, unit and values."""
     if quantity not in RATIOS:
-        return quantity, read_column(table, quantity)
+        values = read_column(table, quantity)
+        return quantity, str(getattr(table[quantity], "unit", None) or ""), values
     ours, theirs = (read_column(table, name) for name in RATIOS[quantity])
     usable = (ours > 0) & (theirs > 0)
     ratio = np.divide(ours, theirs, out=np.full(len(table), np.nan), where=usable)
-    return "log({} / {})".format(*RATIOS[quantity]), np.log(ratio)
+    return "log({} / {})".format(*RATIOS[quantity]), "", np.log(ratio)
 
 
 def default_covariates(table: Table, quantity: str) -> list[str]:

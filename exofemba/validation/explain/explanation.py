@@ -37,6 +37,8 @@ class Explanation:
         For each row that has the quantity.
     dropped : dict
         Why each unusable covariate was left out.
+    unit : str
+        Of the quantity; empty if it has none.
     """
 
     name: str
@@ -48,6 +50,7 @@ class Explanation:
     index: Array = field(repr=False)
     quantity: Array = field(repr=False)
     dropped: dict[str, str]
+    unit: str = ""
 
     @property
     def drivers(self) -> list[str]:

@@ -24,20 +24,26 @@ def draw(found: Explanation, ax: Axes | None) -> Axes:
     ax.set_title(found.summary, fontsize="medium", wrap=True)
     if len(found.quantity) == 0:
         return ax
+    label = f"{found.name} ({found.unit})" if found.unit else found.name
     low, high = np.quantile(found.quantity, [0.02, 0.98])
-    shown = np.clip(found.quantity, low - (high - low) / 4, high + (high - low) / 4)
-    if not found.drivers:
-        ax.hist(shown, bins=30, color="0.6")
-        ax.set(xlabel=found.name, ylabel="KOIs")
-        return ax
+    logarithmic = bool(found.drivers) and found.quantity.min() >= 0 and high > 30 * low > 0
+    margin = (high - low) / 4
+    shown = np.clip(found.quantity, *((low / 3, high * 3) if logarithmic else (low - margin, high + margin)))
     inside = shown == found.quantity
+    if not found.drivers:
+        ax.hist(shown[inside], bins=30, color="0.6")
+        ax.set(
+            xlabel=label, ylabel="KOIs" if inside.all() else f"KOIs ({np.sum(~inside)} more off the scale)"
+        )
+        return ax
     ax.plot(found.index[inside], shown[inside], ".", color="0.55", markersize=3, label="KOIs")
     if not inside.all():
         ax.plot(found.index[~inside], shown[~inside], "x", color="0.3", markersize=4, label="off the scale")
     bins = np.array_split(np.argsort(found.index), np.clip(len(shown) // 15, 2, 20))
     ax.plot(*([np.median(v[rows]) for rows in bins] for v in (found.index, shown)), "o-", label="median")
     terms = [f"{found.direction[found.covariates.index(name)]:+.2f} {name}" for name in found.drivers]
-    ax.set(xlabel=f"index: {' '.join(terms[:3])}{' ...' * (len(terms) > 3)}", ylabel=found.name)
+    ax.set(xlabel=f"index: {' '.join(terms[:3])}{' ...' * (len(terms) > 3)}", ylabel=label)
+    ax.set_yscale("log" if logarithmic else "linear")
     ax.legend()
     return ax
 
