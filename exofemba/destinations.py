@@ -1,20 +1,42 @@
 """Where output may go: over exofemba's own earlier output, and never over anything else."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from exofemba.archive.content import FilePath
+from exofemba.archive.manifest import check_destination as check_manifest
 from exofemba.atomic import replacing
 from exofemba.columns import COLUMNS
 from exofemba.errors import InputError
-
-FilePath = str | os.PathLike[str]
 
 SUFFIXES = (".ecsv", ".csv", ".fits", ".vot", ".xml", ".mrt", ".tex")
 REPORT_PAGE = "index.html"
 SIGNATURE = "Written by exofemba"
 """Near the start of every file but a CSV table, where it is lost if another program saves it anew."""
+
+
+def check_destinations(
+    inputs: Sequence[FilePath],
+    data_folders: Sequence[FilePath],
+    *,
+    output: FilePath | None = None,
+    report: FilePath | None = None,
+    manifest: FilePath | None = None,
+) -> None:
+    """Refuse, before any work is done, to write where a run could not or should not."""
+    places = []
+    if output is not None:
+        places.append(check_output(output, inputs, data_folders))
+    if report is not None:
+        page = check_report(report, inputs, data_folders)
+        places += [page, page.parent]
+    if manifest is not None:
+        places.append(check_file(manifest, inputs, data_folders, overwrite=True))
+        check_manifest(manifest)
+    if twice := [place for place in places if places.count(place) > 1]:
+        raise InputError(f"two outputs would go to {twice[0]}: give each its own name")
 
 
 def check_output(
@@ -34,6 +56,8 @@ def check_report(
     folder: FilePath, inputs: Iterable[FilePath] = (), data_folders: Iterable[FilePath] = ()
 ) -> Path:
     """Refuse a place where the report cannot or should not go, and otherwise give its page's real path."""
+    if not os.fspath(folder):
+        raise InputError("the report's folder has an empty name")
     with _refusing(folder):
         real = _real(folder)
         _check_outside(folder, real, data_folders)

@@ -1,6 +1,5 @@
 """Results as text and HTML, for a prompt or a notebook."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
@@ -8,38 +7,28 @@ from typing import Any
 from astropy.table import Table
 
 from exofemba.columns import FLAGS
-from exofemba.rounding import with_error
-from exofemba.table import plain_columns
+from exofemba.rounding import fixed, plus_minus
+from exofemba.table import cautions, plain_rows
 
 MOST_ROWS = 20
 MOST_NOTES = 5
 _HEADS = ("KOI", "name", "period (d)", "S/N", "depth (ppm)", "Rp/Rs", "radius (Earth)", "flags")
 
 
-def plus_minus(value: float, error: float) -> str:
-    return " ± ".join(filter(None, with_error(value, error)))
-
-
-def _fixed(value: float, decimals: int) -> str:
-    return "" if math.isnan(value) else f"{value:.{decimals}f}"
-
-
 def _cells(row: Mapping[str, Any]) -> list[str]:
     return [
         row["koi"],
         row["kepler_name"],
-        _fixed(row["period"], 5),
-        _fixed(row["snr"], 1),
+        fixed(row["period"], 5),
+        fixed(row["snr"], 1),
         *(plus_minus(row[name], row[f"{name}_err"]) for name in ("depth", "radius_ratio", "radius")),
-        "; ".join(filter(None, [row["status"] if row["status"] != "ok" else "", row["flags"]])),
+        cautions(row),
     ]
 
 
 def summary_rows(table: Table) -> list[Sequence[str]]:
     """Headings, then the main numbers of the first rows."""
-    shown = plain_columns(table[:MOST_ROWS])
-    rows = (dict(zip(shown, values, strict=True)) for values in zip(*shown.values(), strict=True))
-    return [_HEADS, *map(_cells, rows)]
+    return [_HEADS, *map(_cells, plain_rows(table[:MOST_ROWS]))]
 
 
 def remarks(table: Table, notes: Sequence[str]) -> list[str]:

@@ -3,15 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
 
 from exofemba import archive, store
 from exofemba.archive import Catalog, Koi, Library, Manifest, Star, StarFiles
 from exofemba.archive.catalog import target_names
-from exofemba.archive.manifest import check_destination
-from exofemba.destinations import check_output, check_report
+from exofemba.destinations import FilePath, check_destinations
 from exofemba.errors import ExofembaError, InputError
 from exofemba.store import Measured
 from exofemba.transit.curve import Ephemeris
@@ -26,9 +25,6 @@ if TYPE_CHECKING:
         def count(self, label: str, done: int, total: int) -> None: ...
 
 
-FilePath = str | os.PathLike[str]
-
-
 @dataclass(frozen=True)
 class _Task:
     library: Library
@@ -36,11 +32,14 @@ class _Task:
     planets: tuple[Ephemeris, ...]
     files: StarFiles | None = None
     """None on a cluster, where each worker finds or fetches its own."""
+    code: str = field(default_factory=store.code_version)
 
 
 def _measure(task: _Task) -> Measured | str:
     from exofemba.transit.measure import measure_star
 
+    if task.code != store.code_version():
+        return "the worker has another version of exofemba"
     library, files, entry = task.library, task.files, store.Entry(task.library, task.kepid, task.planets)
     try:
         if files is None:
@@ -181,7 +180,7 @@ def radii(
     workers = Workers(jobs, scheduler)
     library = Library(data, cache=cache, offline=offline, connections=connections, refresh=refresh)
     inputs = [Path(path) for path in (*lists, catalog, stars, times, from_manifest) if _is_path(path)]
-    _check_destinations(output, report, manifest, inputs, library)
+    check_destinations(inputs, library.data, output=output, report=report, manifest=manifest)
 
     notes: Sequence[str] = ()
     if from_manifest:
@@ -218,10 +217,16 @@ def radii(
     notes = [*notes, *library.notes, *(note for kepid in planets for note in measured[kepid].notes)]
     if workers.deaths:
         notes.append(
-            f"a worker process died {workers.deaths} time(s), and the stars in hand were tried again"
+            f"a worker process failed {workers.deaths} time(s), and the stars in hand were tried again"
+        )
+    if dropped := sum(star.files_dropped for star in measured.values()):
+        notes.append(
+            f"the light curves of {dropped:,} star(s) are no longer on disk: their kept curves were used"
         )
     if from_manifest or manifest:
         paths = {kepid: [path for path in measured[kepid].paths if path.exists()] for kepid in planets}
+        if workers.remote and any(star.paths and not paths[kepid] for kepid, star in measured.items()):
+            notes.append("a manifest does not cover files that only the cluster's workers can see")
         if from_manifest:
             notes += recorded.differences(paths)
     curves = {
@@ -244,22 +249,6 @@ def radii(
     if manifest:
         settings = {"method": method, "times": {name: given[name] for name in curves if name in given}}
         Manifest.build(names, table, kois, hosts, paths, settings).write(manifest)
-    if report:
+    if report is not None:
         result.report(report)
     return result
-
-
-def _check_destinations(
-    output: FilePath | None,
-    report: FilePath | None,
-    manifest: FilePath | None,
-    inputs: Sequence[Path],
-    library: Library,
-) -> None:
-    """Refuse, before any work is done, to write where we could not or should not."""
-    if output:
-        check_output(output, inputs, library.data)
-    if report:
-        check_report(report, inputs, library.data)
-    if manifest:
-        check_destination(manifest)

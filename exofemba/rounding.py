@@ -19,6 +19,15 @@ def with_error(value: float, error: float) -> tuple[str, str]:
     return _to_place(value, decimals), _to_place(error, decimals)
 
 
+def plus_minus(value: float, error: float, sign: str = "±") -> str:
+    return f" {sign} ".join(filter(None, with_error(value, error)))
+
+
+def fixed(value: float, decimals: int) -> str:
+    """Empty for a value that is missing."""
+    return _to_place(value, decimals) if math.isfinite(value) else ""
+
+
 def _exponent(number: float, figures: int) -> int:
     """The power of ten of the leading digit, once rounded: 0.0996 has become 0.10."""
     return int(f"{number:.{figures - 1}e}".partition("e")[2])

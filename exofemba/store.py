@@ -1,7 +1,6 @@
 """Each star's measured curves, kept on disk so that a run can resume and be shrunk again in seconds."""
 
 import hashlib
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -28,10 +27,11 @@ class Measured:
     curves: Sequence[TransitCurve | str]
     paths: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
+    files_dropped: bool = False
 
 
 @cache
-def _code_version() -> str:
+def code_version() -> str:
     """Changes with any edit to the code that reads or measures a star, released or not."""
     package = Path(__file__).parent
     digest = hashlib.sha256(f"{__version__} {FORMAT_VERSION}".encode())
@@ -42,20 +42,28 @@ def _code_version() -> str:
 
 def signature(paths: Sequence[Path]) -> Signature:
     """What must stay the same for files to count as unchanged. No program can set a file's change time back."""
-    return [[str(path), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns] for path in paths]
+    return [[str(path), *_state(path)] for path in paths]
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    try:
+        found = path.stat()
+    except OSError:  # a broken link costs one quarter, which the reader reports
+        return ()
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 class Entry:
     """The place of one star's curves, for given ephemerides, data folders and code."""
 
     def __init__(self, library: Library, kepid: int, planets: Sequence[Ephemeris]) -> None:
-        key = hashlib.sha256(repr((_code_version(), library.data, list(planets))).encode()).hexdigest()[:24]
+        key = hashlib.sha256(repr((code_version(), library.data, list(planets))).encode()).hexdigest()[:24]
         self.kepid, self.path = kepid, library.cache / "curves" / f"{kepid:09d}-{key}.npz"
 
     def load(self, files: StarFiles, *, without_files: bool) -> Measured | None:
         """The curves, if they were made from just these files or, `without_files`, from ones since deleted."""
         try:
-            with np.load(self.path) as arrays:
+            with self.path.open("rb") as file, np.load(file) as arrays:
                 header = packing.read_header(arrays)
                 dropped = (
                     without_files
@@ -65,10 +73,10 @@ class Entry:
                 if not dropped and (files.problem or header["files"] != signature(files.paths)):
                     return None
                 curves = iter(packing.unpack(arrays, header))
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except Exception:  # absent or damaged, and damage to a zip file raises errors of a dozen kinds
             return None
         found = [reason or next(curves) for reason in header["reasons"]]
-        return Measured(self.kepid, found, files.paths, tuple(header["notes"]))
+        return Measured(self.kepid, found, files.paths, tuple(header["notes"]), dropped)
 
     def save(self, measured: Measured, files: Signature) -> None:
         header = {

@@ -1,7 +1,7 @@
 """The result table in memory."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,17 @@ def build_table(values: Mapping[str, Any], meta: Mapping[str, Any]) -> QTable:
         if column.dtype.kind == "f":
             column.info.format = f".{decimals(name)}f"
     return table
+
+
+def plain_rows(table: Table) -> Iterator[dict[str, Any]]:
+    """Each row of `plain_columns`, in Python's own strings and floats."""
+    columns = {name: data.tolist() for name, data in plain_columns(table).items()}
+    return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))
+
+
+def cautions(row: Mapping[str, Any]) -> str:
+    """Why a row has no measurement, and its flags."""
+    return "; ".join(filter(None, [row["status"] if row["status"] != "ok" else "", row["flags"]]))
 
 
 def plain_columns(table: Table) -> dict[str, np.ndarray]:

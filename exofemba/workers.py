@@ -4,7 +4,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
@@ -16,6 +16,7 @@ Outcome = TypeVar("Outcome")
 WORTH_A_POOL = 100
 """Stars. Fewer are measured sooner than workers could start."""
 MOST_JOBS = 256
+_SCHEDULER_LOST = "the dask scheduler was lost; a new run goes on from the stars that were kept"
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -33,10 +34,17 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _interrupted(error: BaseException | None) -> bool:
+    """Ctrl-C inside compiled code arrives as the cause of a `SystemError`."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _interrupted(error.__cause__))
+
+
 def _guarded(function: Callable[[Task], Outcome], task: Task) -> Outcome | str:
     try:
         return function(task)
     except Exception as error:  # one bad star never stops a batch
+        if _interrupted(error):
+            raise KeyboardInterrupt from None
         return f"internal error: {type(error).__name__}: {error}"
 
 
@@ -77,6 +85,8 @@ class Workers:
                 )
             except (OSError, ValueError) as error:
                 raise ServiceError(f"no dask scheduler answers at {self._scheduler}: {error}") from None
+        elif self.remote and getattr(self._client, "status", None) != "running":
+            raise InputError("scheduler must be an address, or a distributed.Client that is running")
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -97,16 +107,21 @@ class Workers:
             return min(cpu_count(), count)
         return min(self._jobs or 1, count)
 
-    def _executor(self, size: int) -> Executor:
+    def _submit(self, size: int, function: Callable[[Task], Outcome], task: Task) -> Future[Outcome | str]:
         if self.remote:
-            return self._client.get_executor(pure=False)
+            return _on_cluster(self._client, function, task)
         if self._pool is None:
             from loky import ProcessPoolExecutor
 
             self._pool = ProcessPoolExecutor(
                 size, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
             )
-        return self._pool
+        try:
+            return self._pool.submit(_guarded, function, task)
+        except BrokenExecutor as error:
+            failed: Future[Outcome | str] = Future()
+            failed.set_exception(error)
+            return failed
 
     def map(
         self, function: Callable[[Task], Outcome], tasks: Iterable[Task], count: int
@@ -126,48 +141,57 @@ class Workers:
     ) -> Iterator[tuple[Task, Outcome | str]]:
         running: dict[Future[Outcome | str], Task] = {}
         suspects: deque[Task] = deque()
-
-        def submit(task: Task) -> Future[Outcome | str]:
-            try:
-                return self._executor(size).submit(_guarded, function, task)
-            except BrokenExecutor as error:
-                failed: Future[Outcome | str] = Future()
-                failed.set_exception(error)
-                return failed
-
         try:
             while True:
                 while len(running) < 4 * size and (task := next(tasks, None)) is not None:
-                    running[submit(task)] = task
+                    running[self._submit(size, function, task)] = task
                     if any(future.done() for future in running):
                         break  # the next task may be waiting for a download
                 if not running:
                     return
                 done = wait(running, return_when=FIRST_COMPLETED).done
-                if any(isinstance(future.exception(), BrokenExecutor) for future in done):
+                if not self.remote and any(map(_failure, done)):
                     done = wait(running).done
                 for future in done:
                     task = running.pop(future)
-                    if isinstance(future.exception(), BrokenExecutor):
+                    if _failure(future):
                         suspects.append(task)
                     else:
-                        yield task, _outcome(future)
-                # A death breaks the pool and fails all that it held. Alone, only the culprit fails again.
+                        yield task, future.result()
+                # A death fails other tasks along with its cause. Alone, only the culprit fails again.
                 if suspects:
                     self.deaths += 1
                     self._stop_pool()
                 while suspects:
-                    future = submit(suspects[0])
-                    if isinstance(future.exception(), BrokenExecutor):
+                    future = self._submit(size, function, suspects[0])
+                    if reason := _failure(future):
                         self._stop_pool()
-                    yield suspects.popleft(), _outcome(future)
+                    yield suspects.popleft(), reason or future.result()
         finally:
             if self.remote:
                 for future in running:
                     future.cancel()
 
 
-def _outcome(future: "Future[Outcome | str]") -> Outcome | str:
-    if (error := future.exception()) is not None:
-        return f"the worker died while on this star ({type(error).__name__})"
-    return future.result()
+def _on_cluster(client: Any, function: Callable[[Task], Outcome], task: Task) -> Future[Outcome | str]:
+    """Not through dask's own executor, whose futures can hang when a result is lost with its worker."""
+    import asyncio
+
+    async def outcome() -> Outcome | str:
+        if client.status != "running":
+            raise ServiceError(_SCHEDULER_LOST)
+        try:
+            return await client.submit(_guarded, function, task, pure=False)
+        except CancelledError:
+            raise ServiceError(_SCHEDULER_LOST) from None
+
+    return asyncio.run_coroutine_threadsafe(outcome(), client.loop.asyncio_loop)
+
+
+def _failure(future: Future[Any]) -> str | None:
+    """What befell the worker, if anything. A task's own errors are in its result."""
+    if isinstance(error := future.exception(), ServiceError):
+        raise error
+    if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+        return "the worker died while on this star"
+    return None if error is None else f"the worker failed: {type(error).__name__}: {error}"

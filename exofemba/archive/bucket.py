@@ -1,6 +1,6 @@
 """MAST's public bucket on S3, which needs no account."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from xml.etree import ElementTree
 
 from exofemba.archive.cache import is_light_curve_of
@@ -14,8 +14,8 @@ def archive_folder(kepid: int) -> str:
 
 
 class Bucket:
-    def __init__(self, connections: int) -> None:
-        self.service = Service("s3", connections)
+    def __init__(self, connections: int, environment: Mapping[str, str]) -> None:
+        self.service = Service("s3", connections, environment)
 
     def listing(self, kepid: int) -> dict[str, int]:
         """The name and size of each of the star's long-cadence files."""

@@ -2,7 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -39,13 +39,15 @@ class Progress(Protocol):
 
 
 class Downloader:
-    def __init__(self, holdings: Holdings, connections: int, *, refresh: bool) -> None:
+    def __init__(
+        self, holdings: Holdings, connections: int, environment: Mapping[str, str], *, refresh: bool
+    ) -> None:
         self._holdings = holdings
         self._root = holdings.root
         self._connections = connections
         self._refresh = refresh
-        self._bucket = Bucket(connections)
-        self._mast = Mast(connections)
+        self._bucket = Bucket(connections, environment)
+        self._mast = Mast(connections, environment)
 
     @property
     def notes(self) -> tuple[str, ...]:

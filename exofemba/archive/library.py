@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CONNECTIONS = 16
 MAX_CONNECTIONS = 64
+_SETTINGS = ("EXOFEMBA_S3_URL", "EXOFEMBA_MAST_URL", "EXOFEMBA_TIMEOUT")
 
 
 class Library:
@@ -53,10 +54,14 @@ class Library:
         self.connections = connections
         self.refresh = refresh
         self._token = os.urandom(8)
+        # A cluster's workers must ask the mirrors that the user chose, whatever their own environment holds.
+        self._environment = tuple((name, os.environ[name]) for name in _SETTINGS if name in os.environ)
 
     @property
     def _local(self) -> "_Local":
-        return _local(self._token, os.getpid(), self.data, self.cache, self.connections, self.refresh)
+        return _local(
+            self._token, os.getpid(), self.data, self.cache, self.connections, self.refresh, self._environment
+        )
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -149,6 +154,7 @@ class _Local:
     cache: Path
     connections: int
     refresh: bool
+    environment: tuple[tuple[str, str], ...]
 
     @cached_property
     def index(self) -> FolderIndex:
@@ -168,7 +174,8 @@ class _Local:
     def downloader(self) -> "Downloader":
         from exofemba.archive.download import Downloader
 
-        downloader = Downloader(self.holdings, self.connections, refresh=self.refresh)
+        environment = os.environ | dict(self.environment)
+        downloader = Downloader(self.holdings, self.connections, environment, refresh=self.refresh)
         weakref.finalize(self, downloader.close)
         return downloader
 

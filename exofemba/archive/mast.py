@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -31,8 +31,8 @@ class _Portal(Service):
 
 
 class Mast:
-    def __init__(self, connections: int) -> None:
-        self.service = _Portal("mast", connections, slow=True)
+    def __init__(self, connections: int, environment: Mapping[str, str]) -> None:
+        self.service = _Portal("mast", connections, environment, slow=True)
         self._lock = threading.Lock()
 
     def listings(self, kepids: Sequence[int]) -> dict[int, dict[str, int]]:

@@ -4,7 +4,7 @@ import os
 import random
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -61,16 +61,23 @@ class Service(requests.Session):
     A `slow` service works on a query before it answers, and gets twice the time.
     """
 
-    def __init__(self, key: str, connections: int = 1, *, slow: bool = False) -> None:
+    def __init__(
+        self,
+        key: str,
+        connections: int = 1,
+        environment: Mapping[str, str] = os.environ,
+        *,
+        slow: bool = False,
+    ) -> None:
         super().__init__()
         self.name, default = SERVICES[key]
         variable = f"EXOFEMBA_{key.upper()}_URL"
-        self._mirror = os.environ.get(variable, "").strip()
+        self._mirror = environment.get(variable, "").strip()
         self.url = (self._mirror or default).rstrip("/")
         if not re.match(r"https?://[^/]", self.url):
             raise InputError(f"{variable} must start with http:// or https://")
         self.down: str | None = None
-        self._timeout = _timeout()
+        self._timeout = _timeout(environment)
         self._read_timeout = self._timeout * (2 if slow else 1)
         self._successes = self._refusals = 0
         self._probe: tuple[str, str, dict[str, Any]] | None = None
@@ -203,8 +210,8 @@ def gist(body: bytes) -> str:
     return "".join(filter(str.isprintable, " ".join(words)))[:200]
 
 
-def _timeout() -> float:
-    text = os.environ.get("EXOFEMBA_TIMEOUT") or str(_TIMEOUT)
+def _timeout(environment: Mapping[str, str]) -> float:
+    text = environment.get("EXOFEMBA_TIMEOUT") or str(_TIMEOUT)
     if not re.fullmatch(r"\d{0,5}\.?\d{1,5}", text) or not float(text):
         raise InputError(f"EXOFEMBA_TIMEOUT must be a positive number of seconds, not {text!r}")
     return float(text)

@@ -6,9 +6,8 @@ from contextlib import closing
 import click
 
 from exofemba.cli import options
+from exofemba.cli.printing import print_notes
 from exofemba.cli.progress import Display, format_bytes
-
-_MAX_LISTED = 20
 
 
 @click.command()
@@ -32,13 +31,12 @@ def command(
     With --refresh and no target, only the KOI table is fetched.
     """
     from exofemba.archive import Library, Manifest, load_catalog, load_stars
-    from exofemba.archive.manifest import check_destination
+    from exofemba.destinations import check_destinations
 
     names = options.named_targets(targets, lists)
     if not (names or all_ or refresh):
         raise click.UsageError("no targets: name some (Kepler-18, 137.01), or use --list FILE or --all")
-    if manifest:
-        check_destination(manifest)
+    check_destinations([*lists, *filter(None, (catalog, stars))], data, manifest=manifest)
     library = Library(data, cache=cache, offline=offline, connections=connections, refresh=refresh)
     table = load_catalog(catalog, cache=cache, offline=offline, refresh=refresh)
     if not (names or all_):
@@ -57,10 +55,7 @@ def command(
             else:
                 paths[files.kepid] = files.paths
             display.count("Stars ready", done, len(kepids))
-    if len(problems) > _MAX_LISTED:
-        problems[_MAX_LISTED:] = [f"and {len(problems) - _MAX_LISTED:,} more stars"]
-    for line in (*notes, *library.notes, *problems):
-        click.echo(f"exofemba: {line}", err=True)
+    print_notes([*notes, *library.notes, *problems])
     if manifest:
         Manifest.build(names, table, kois, hosts, paths, {}).write(manifest)
     sizes = [path.stat().st_size for own in paths.values() for path in own]

@@ -1,10 +1,11 @@
 """Tables and notes for the terminal."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
+
+from exofemba.rounding import fixed, plus_minus
 
 if TYPE_CHECKING:
     from astropy.table import QTable
@@ -28,36 +29,19 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
-def _number(value: float, decimals: int) -> str:
-    return "-" if math.isnan(value) else f"{value:.{decimals}f}"
-
-
-def _with_error(value: float, error: float) -> str:
-    if math.isnan(value) or not error > 0:
-        return _number(value, 2)
-    decimals = max(0, 1 - math.floor(math.log10(error)))
-    return f"{value:.{decimals}f} +- {error:.{decimals}f}"
-
-
 def print_result(table: "QTable", *, abridge: bool) -> None:
-    from exofemba.results import plain_columns
+    from exofemba.table import cautions, plain_rows
 
-    shown = plain_columns(table[:MOST_ROWS] if abridge else table)
     rows = [["KOI", "name", "period/d", "S/N", "raw/ppm", "depth/ppm", "Rp/Rs", "radius/Earth", "flags"]]
-    for values in zip(*shown.values(), strict=True):
-        row = dict(zip(shown, values, strict=True))
-        remarks = [row["flags"]] if row["status"] == "ok" else [row["status"], row["flags"]]
-        rows.append(
-            [
-                row["koi"],
-                row["kepler_name"],
-                _number(row["period"], 4),
-                _number(row["snr"], 1),
-                _number(row["depth_raw"], 0),
-                *(_with_error(row[name], row[f"{name}_err"]) for name in ("depth", "radius_ratio", "radius")),
-                "; ".join(filter(None, remarks)),
-            ]
-        )
+    for row in plain_rows(table[:MOST_ROWS] if abridge else table):
+        numbers = [
+            *(fixed(row[name], places) for name, places in (("period", 4), ("snr", 1), ("depth_raw", 0))),
+            *(
+                plus_minus(row[name], row[f"{name}_err"], "+-")
+                for name in ("depth", "radius_ratio", "radius")
+            ),
+        ]
+        rows.append([row["koi"], row["kepler_name"], *(text or "-" for text in numbers), cautions(row)])
     print_columns(rows, "<<>>>>>><")
     if len(rows) <= len(table):
         click.echo(f"... and {len(table) - len(rows) + 1:,} more")

@@ -1,11 +1,13 @@
 """A table for a paper: the main columns, each value rounded to its error."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from exofemba.formats.sheet import SIGNED, TITLE, Sheet
-from exofemba.rounding import with_error
+from exofemba.rounding import fixed, plus_minus
+from exofemba.table import cautions
 
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -21,32 +23,25 @@ _MEASURED = {
 _MISSING = r"\ldots"
 
 
-def _text(text: str | None) -> str:
-    return (text or "").translate(_ESCAPES)
+def _text(text: str) -> str:
+    return text.translate(_ESCAPES)
 
 
-def _fixed(value: float | None, decimals: int) -> str:
-    return _MISSING if value is None else f"${value:z.{decimals}f}$"
-
-
-def _measured(value: float | None, error: float | None) -> str:
-    if value is None:
-        return _MISSING
-    return "$" + r" \pm ".join(filter(None, with_error(value, error or math.nan))) + "$"
+def _number(text: str) -> str:
+    return f"${text}$" if text else _MISSING
 
 
 def _cells(row: Mapping[str, Any]) -> list[str]:
-    remarks = [
-        row.get("status") if row.get("status") != "ok" else "",
-        (row.get("flags") or "").replace(",", ", "),
-    ]
+    """A column that the table has lost counts as missing."""
+    words = {name: row.get(name) or "" for name in ("koi", "kepler_name", "status", "flags")}
+    value = defaultdict(lambda: math.nan, {name: cell for name, cell in row.items() if cell is not None})
     return [
-        _text(row.get("koi")),
-        _text(row.get("kepler_name")),
-        _fixed(row.get("period"), 5),
-        _fixed(row.get("snr"), 1),
-        *(_measured(row.get(name), row.get(f"{name}_err")) for name in _MEASURED),
-        _text("; ".join(filter(None, remarks))),
+        _text(words["koi"]),
+        _text(words["kepler_name"]),
+        _number(fixed(value["period"], 5)),
+        _number(fixed(value["snr"], 1)),
+        *(_number(plus_minus(value[name], value[f"{name}_err"], r"\pm")) for name in _MEASURED),
+        _text(cautions(words | {"flags": words["flags"].replace(",", ", ")})),
     ]
 
 

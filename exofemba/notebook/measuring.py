@@ -12,6 +12,7 @@ from exofemba import display
 from exofemba.errors import InputError, UnmeasurableError
 from exofemba.notebook import photometry
 from exofemba.notebook.clock import Clock, numbers, one_number
+from exofemba.rounding import plus_minus
 from exofemba.table import one_line
 from exofemba.transit import basis
 from exofemba.transit.basis import Array
@@ -48,7 +49,7 @@ class MeasuredTransit(display.Displayed, TransitCurve, TransitViews):
             "duration (h)": f"{24 * self.duration:.2f}",
             "transits": str(self.n_transits),
             "S/N": f"{self.snr:.1f}",
-            "unshrunk depth (ppm)": display.plus_minus(1e6 * float(depth), 1e6 * error),
+            "unshrunk depth (ppm)": plus_minus(1e6 * float(depth), 1e6 * error),
         }
         return [[*shown], [*shown.values()]], [*display.explained(self.flags), *self.notes]
 

@@ -12,10 +12,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from exofemba import __version__
 from exofemba.columns import COLUMNS, FLAGS
 from exofemba.destinations import SIGNATURE, FilePath, check_report, writing
-from exofemba.display import plus_minus
 from exofemba.report import population
 from exofemba.report.panels import Panels
 from exofemba.results import KoiResult, Result
+from exofemba.rounding import plus_minus
 from exofemba.table import decimals, one_line, plain_columns
 
 MOST_TRANSITS = 60

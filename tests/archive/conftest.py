@@ -1,8 +1,7 @@
-import io
-
 import numpy as np
 import pytest
-from astropy.io import fits
+from fixtures.commands import run
+from fixtures.survey import kepler_file
 from loopback import Archive
 
 CATALOG = """\
@@ -23,18 +22,7 @@ def _light_curve(kepid, quarter, *, exposure=0.0204, days=8.0, start=None, edit=
     columns = {"TIME": time, "PDCSAP_FLUX": flux.astype("f4"), "SAP_QUALITY": np.zeros(len(time), "i4")}
     if edit:
         edit(columns)
-    primary = fits.PrimaryHDU()
-    primary.header.update(TELESCOP="Kepler", KEPLERID=kepid, QUARTER=quarter)
-    table = fits.BinTableHDU(
-        np.rec.fromarrays(list(columns.values()), names=list(columns)), name="LIGHTCURVE"
-    )
-    table.header.update(TIMEDEL=exposure, BJDREFI=2454833)
-    content = io.BytesIO()
-    fits.HDUList([primary, table]).writeto(content, checksum=True)
-    return (
-        f"kplr{kepid:09d}-{2009000000000 + quarter}_{'l' if exposure > 0.01 else 's'}lc.fits",
-        content.getvalue(),
-    )
+    return kepler_file(kepid, quarter, exposure, columns)
 
 
 @pytest.fixture(scope="session")
@@ -101,13 +89,5 @@ def archive(small_files, monkeypatch):
 
 
 @pytest.fixture
-def cli(capsys):
-    """Run a command in this process. Gives its exit status, standard output and standard error."""
-    from exofemba.cli import main
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as exit:
-            main([str(argument) for argument in arguments])
-        return exit.value.code, *capsys.readouterr()
-
+def cli():
     return run

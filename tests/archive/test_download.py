@@ -123,9 +123,9 @@ def test_the_buckets_recorded_listing(archive, data):
     from exofemba.archive.bucket import Bucket
 
     archive.fault = on("s3", Reply((data / "replies/s3_listing_kplr011904151_first9.xml").read_bytes()))
-    assert Bucket(1).listing(11904151)["kplr011904151-2009131105131_llc.fits"] == 77760
+    assert Bucket(1, archive.environment).listing(11904151)["kplr011904151-2009131105131_llc.fits"] == 77760
     archive.fault = on("s3", Reply((data / "replies/s3_listing_empty.xml").read_bytes()))
-    assert Bucket(1).listing(11904151) == {}
+    assert Bucket(1, archive.environment).listing(11904151) == {}
 
 
 def test_503_twice_then_200_and_retry_after_is_honoured(archive):

@@ -3,14 +3,12 @@
 import csv
 import random
 import signal
-import subprocess
-import sys
 import threading
 import time
 
-import numpy as np
 import pytest
-from astropy.table import Table
+from fixtures.commands import start
+from fixtures.survey import assert_same_table
 from loopback import down, flaky
 
 import exofemba
@@ -57,10 +55,7 @@ def services(archive, inputs):
 
 
 def assert_same(table, expected):
-    ours, theirs = Table(table), Table(expected)
-    assert ours.colnames == theirs.colnames
-    for name in set(ours.colnames) - {"stellar_source"}:
-        np.testing.assert_equal(ours[name].tolist(), theirs[name].tolist(), err_msg=name)
+    assert_same_table(table, expected, but=["stellar_source"])
 
 
 @pytest.mark.parametrize("broken", [(), ("s3",)], ids=["bucket", "product query"])
@@ -94,13 +89,6 @@ def test_an_unreachable_star_gets_its_rows_and_a_reason(services, cli):
     table = exofemba.radii(TARGETS).table
     assert (status, err.count("VizieR")) == (1, 1)
     assert ["unreachable" in text for text in table["status"]] == [True, True, True, False, True, True]
-
-
-def start(*arguments):
-    # A test run in the background would pass on its deafness to Ctrl-C.
-    script = "import signal as s, exofemba.cli as c; s.signal(s.SIGINT, s.default_int_handler); c.main()"
-    command = [sys.executable, "-c", script, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
 def assert_only_whole_files(services):
