@@ -24,6 +24,13 @@ from exofemba.validation.injection import Backdrop, own_stars
 
 PEER_STARS = 10
 OPEN_FILES = 256
+# A child starts with its parent's peak memory, so it is started from a small process.
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, status)
+"""
 LIGHTKURVE_SCRIPT = """
 import sys, lightkurve as lk
 period, epoch, duration = map(float, sys.argv[1:4])
@@ -42,15 +49,12 @@ def cpu(function: Callable[..., Any], *args: Any, **settings: Any) -> float:
 
 def process(*args: Any, **environment: str) -> tuple[float, float]:
     """Wall seconds and peak megabytes of a new Python process."""
-    command, start = [sys.executable, *map(str, args)], time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in (0, 1):
-            log.seek(0)
-            sys.exit(log.read().decode())
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    command = [sys.executable, "-c", STOPWATCH, sys.executable, *map(str, args)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    seconds, memory, status = map(float, done.stdout.split())
+    if status and ("Traceback" in done.stderr or status != 1):
+        sys.exit(done.stderr)
+    return seconds, memory / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def show(label: str, text: str) -> None:

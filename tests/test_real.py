@@ -72,3 +72,7 @@ def test_batmans_planets_come_back_from_real_noise_without_bias(data):
                 errors.append(found["depth"] / orbit.depth - 1)
     assert len(errors) > 50
     assert abs(np.mean(errors)) < 0.01
+
+
+def test_strictly_periodic_planets_are_not_flagged(result):
+    assert [result[koi].flags for koi in ("69.01", "70.01", "70.02", "116.01", "1.01")] == [()] * 5

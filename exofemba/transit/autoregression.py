@@ -5,18 +5,23 @@ formula), provided that the stretch is longer than the order. `taps` is the whit
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exofemba.transit.basis import Array
 from exofemba.transit.compiled import kernel
 from exofemba.transit.series import Indices, Mask
 
+Singles = NDArray[np.float32]
+NEGLIGIBLE = 1e-11
+"""Relative flux."""
+
 
 @kernel
-def burg(forward: Array, backward: Array, valid: Mask, run: Array, reflection: Array) -> None:
+def burg(forward: Singles, backward: Singles, valid: Mask, run: Singles, reflection: Array) -> None:
     """Fill in Burg's reflection coefficients, using only unbroken runs of `valid` values.
 
     `forward` and `backward` both start as the data; they and `run` are overwritten. Orders for which the runs
-    are too few are left as they were.
+    are too few are left as they were. Single precision is enough, since each order mends the last one's rounding.
     """
     n, length = len(forward), 0.0
     for t in range(n):
@@ -24,15 +29,16 @@ def burg(forward: Array, backward: Array, valid: Mask, run: Array, reflection: A
         run[t] = length
     for m in range(1, min(len(reflection) + 1, n)):
         ahead, behind, reach = forward[m:], backward[: n - m], run[m:]
-        cross, power, count = 0.0, 0.0, 0.0
+        sums, differences, count, least = np.float32(0), np.float32(0), np.float32(0), np.float32(m)
         for t in range(n - m):
-            use = 1.0 if reach[t] > m else 0.0
-            cross += use * ahead[t] * behind[t]
-            power += use * (ahead[t] * ahead[t] + behind[t] * behind[t])
+            use = np.float32(1) if reach[t] > least else np.float32(0)
+            plus, minus = ahead[t] + behind[t], ahead[t] - behind[t]
+            sums += use * plus * plus
+            differences += use * minus * minus
             count += use
         if count < 12 * m:
             return
-        k = -2 * cross / power
+        k = np.float32((float(differences) - sums) / (float(differences) + sums) * (1 - 1e-7))
         reflection[m - 1] = k
         for t in range(n - m):
             f, b = ahead[t], behind[t]
@@ -108,12 +114,13 @@ def scatter(
     order = corners.shape[1]
     for i in range(len(rows)):
         t, value = rows[i], values[i]
+        if abs(value) < NEGLIGIBLE:
+            continue
         start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
         low, high = max(t - order, start), min(t + order + 1, stop)
         shift = np.uint64(low - t + order)
-        for k in range(
-            np.uint64(high - low)
-        ):  # unsigned, or the test for negative indices stops vectorisation
+        # Unsigned, or the test for negative indices stops vectorisation.
+        for k in range(np.uint64(high - low)):
             out[np.uint64(low) + k] += value * band[shift + k]
         if t < start + order:
             _accumulate(out[start : start + order], -value, corners[0, t - start])
@@ -164,18 +171,23 @@ def multiply_sparse(
     out: Array,
 ) -> None:
     """Add `sign` times Q[rows, columns] times the matrix `values` to `out`. Both lists of indices are sorted."""
-    order, first = corners.shape[1], 0
+    order, first, last = corners.shape[1], 0, 0
     for i in range(len(rows)):
         t = rows[i]
         start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
         while first < len(columns) and columns[first] < max(t - order, start):
             first += 1
-        j, end = first, min(t + order + 1, stop)
-        while j < len(columns) and columns[j] < end:
-            q = sign * _entry(band, corners, t, columns[j], start, stop)
+        while last < len(columns) and columns[last] < min(t + order + 1, stop):
+            last += 1
+        inside = start + order <= t < stop - order
+        for j in range(np.uint64(first), np.uint64(last)):
+            q = (
+                band[np.uint64(order + t - columns[j])]
+                if inside
+                else _entry(band, corners, t, columns[j], start, stop)
+            )
             for c in range(values.shape[1]):
-                out[i, c] += q * values[j, c]
-            j += 1
+                out[i, c] += sign * q * values[j, c]
 
 
 @kernel

@@ -29,13 +29,13 @@ def evaluate(x: ArrayLike) -> Array:
     return folded
 
 
-_STEP = 0.001
-_FINE = np.arange(_STEP / 2, REACH, _STEP)
+STEP = 0.001
+_FINE = np.arange(STEP / 2, REACH, STEP)
 _VALUES = evaluate(_FINE)
-_INTEGRAL = np.vstack([np.zeros(SIZE), np.cumsum(_VALUES, axis=0) * _STEP])
+INTEGRAL = np.vstack([np.zeros(SIZE), np.cumsum(_VALUES, axis=0) * STEP])
 
-GRAM = 2 * _STEP * _VALUES.T @ _VALUES
-AREA = 2 * _INTEGRAL[-1]
+GRAM = 2 * STEP * _VALUES.T @ _VALUES
+AREA = 2 * INTEGRAL[-1]
 CENTRE = evaluate([0.0])[0]
 STRETCH = np.linalg.solve(GRAM, -2 * _VALUES.T @ (_FINE[:, None] * np.gradient(_VALUES, axis=0)))
 """Maps a curve's coefficients to those of its derivative with respect to log duration."""
@@ -45,24 +45,15 @@ _IN_TRANSIT = evaluate(np.linspace(0, 0.5, 51))
 
 def integral(x: Array) -> Array:
     """The integral of each basis function from 0 to `x`."""
-    position = np.minimum(np.abs(x) / _STEP, len(_FINE) - 1e-9)
+    position = np.minimum(np.abs(x) / STEP, len(_FINE) - 1e-9)
     index = position.astype(int)
-    below = _INTEGRAL[index]
-    return np.sign(x)[:, None] * (below + (position - index)[:, None] * (_INTEGRAL[index + 1] - below))
+    below = INTEGRAL[index]
+    return np.sign(x)[:, None] * (below + (position - index)[:, None] * (INTEGRAL[index + 1] - below))
 
 
 def exposed(x: Array, exposure: float) -> Array:
     """The basis functions averaged over an exposure, in durations, centred on each `x`."""
     return (integral(x + exposure / 2) - integral(x - exposure / 2)) / exposure
-
-
-def exposed_curve(coefficients: Array, x: Array, exposure: float) -> Array:
-    """One curve averaged over an exposure centred on each `x`."""
-    ends = np.stack([x + exposure / 2, x - exposure / 2])
-    area = np.sign(ends) * np.interp(
-        np.abs(ends) / _STEP, np.arange(len(_INTEGRAL)), _INTEGRAL @ coefficients
-    )
-    return (area[0] - area[1]) / exposure
 
 
 CELL_EDGES = np.sort(np.concatenate([KNOTS, (KNOTS[1:] + KNOTS[:-1]) / 2]))
@@ -79,10 +70,10 @@ def rescaled(coefficients: Array, factor: float) -> Array:
 
 def _roughness() -> Array:
     """A curvature penalty for a curve of unit depth, stiff along the floor and supple around ingress."""
-    curvature = np.diff(_VALUES, 2, axis=0) / _STEP**2
+    curvature = np.diff(_VALUES, 2, axis=0) / STEP**2
     allowed = np.interp(_FINE[1:-1], [0, 0.2, 0.35, 0.47, 0.53, 0.65, REACH], [2, 3, 20, 300, 300, 20, 3])
     scaled = curvature / allowed[:, None]
-    return _STEP * scaled.T @ scaled
+    return STEP * scaled.T @ scaled
 
 
 ROUGHNESS = _roughness()

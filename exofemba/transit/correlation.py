@@ -21,12 +21,27 @@ def _histogram(
     time: Array, values: Array, keep: Mask, stretch: Indices, weight: Array,
     first: Indices, last: Indices, origins: Array, row: Indices, width: float, out: Array,
 ) -> None:  # fmt: skip
+    scale, top = 1 / width, out.shape[2] - 1.0
     for j in range(len(origins)):
-        for t in range(first[j], last[j]):
-            if keep[t]:
-                column = min(int((time[t] - origins[j]) / width), out.shape[2] - 1)
-                out[0, row[j], column] -= values[t] * weight[stretch[t]]
-                out[1, row[j], column] += weight[stretch[t]]
+        origin, sums, weights = origins[j], out[0, row[j]], out[1, row[j]]
+        for t in range(np.uint64(first[j]), np.uint64(last[j])):
+            column = np.uint32(min((time[t] - origin) * scale, top))
+            own = weight[np.uint64(stretch[t])] * keep[t]
+            sums[column] -= values[t] * own
+            weights[column] += own
+
+
+@kernel
+def _expose(area: Array, first: float, step: float, exposure: float, out: Array) -> None:
+    """At evenly spaced times, the mean over an exposure of a curve, from its `area` up to each `basis.STEP`."""
+    for i in range(len(out)):
+        out[i] = 0.0
+        for side in (-1, 1):
+            x = first + i * step + side * exposure / 2
+            at = min(abs(x) / basis.STEP, len(area) - 1.000001)
+            below = int(at)
+            part = (area[below] + (at - below) * (area[below + 1] - area[below])) / exposure
+            out[i] += part if side * x > 0 else -part
 
 
 @kernel
@@ -48,6 +63,7 @@ class Bins:
     reach: int
     exposure: float
     taps: Array
+    """The whitening filter, for two samples a cadence."""
 
     @classmethod
     def around(cls, noise: Noise, centres: Array, row: Indices, duration: float, reach: int) -> "Bins":
@@ -71,7 +87,9 @@ class Bins:
             width,
             sums,
         )
-        return cls(sums, reach, exposure, noise.taps)
+        taps = np.zeros(2 * len(noise.taps))
+        taps[::2] = noise.taps
+        return cls(sums, reach, exposure, taps)
 
     def merged(self, starts: Indices, reach: int) -> "Bins":
         """With the rows from each of `starts` added together, for trials up to a shorter `reach`."""
@@ -86,16 +104,16 @@ class Bins:
         """
         half = int((0.55 * stretch + self.exposure / 2) * STEPS + 1)
         count = int(0.55 * stretch / self.exposure) + 2
-        cadences = np.arange(-count, count, 0.5) * self.exposure
-        x = np.concatenate([np.arange(-half, half + 1) / STEPS, cadences])
-        values = basis.exposed_curve(shape, x / stretch, self.exposure / stretch)
-        template, sampled = values[: 2 * half + 1], values[2 * half + 1 :]
-        passed = np.concatenate([np.convolve(sampled[phase::2], self.taps) for phase in (0, 1)])
+        area, exposure = basis.INTEGRAL @ shape, self.exposure / stretch
+        template, sampled = np.empty(2 * half + 1), np.empty(4 * count)
+        _expose(area, -half / STEPS / stretch, 1 / STEPS / stretch, exposure, template)
+        _expose(area, -count * exposure, exposure / 2, exposure, sampled)
+        passed = np.convolve(sampled, self.taps)
         out = np.zeros((2, self.sums.shape[1], 2 * self.reach + 1))
         _slide(
             self.sums,
             template,
-            passed @ passed / (sampled @ sampled),
+            float(passed @ passed / (sampled @ sampled)),
             self.sums.shape[2] // 2 - self.reach - half,
             out,
         )

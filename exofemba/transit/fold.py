@@ -1,4 +1,4 @@
-"""One planet's transits in a light curve: cutting them out, and fitting their common shape and their times."""
+"""One planet's transits in a light curve: fitting their common shape and their times."""
 
 from dataclasses import dataclass, field
 
@@ -13,6 +13,7 @@ from exofemba.transit.curve import Ephemeris
 from exofemba.transit.noise import Noise
 from exofemba.transit.series import Indices, Mask, Series
 from exofemba.transit.shapes import library
+from exofemba.transit.windows import BasisTable, Windows, usable_transits
 
 LONGEST_DURATION = 0.4
 """Periods. Longer transits would leave no baseline between them."""
@@ -20,19 +21,6 @@ STRONG = 30.0
 """Signal-to-noise at which a planet's own shape is worth searching with, and its ephemeris needs no grid."""
 LONGEST_MOVE = 0.3
 """Durations in one round. The times are fitted by a linear model, which holds no farther."""
-_TABLE_ROWS = 192
-
-
-@kernel
-def _interpolate(table: Array, position: Array, parity: float, out: Array) -> None:
-    """Rows of `table` at |position|. Its last column has the given `parity`, and the others are even."""
-    for i in range(len(position)):
-        at = min(abs(position[i]), len(table) - 1.000001)
-        row = int(at)
-        for c in range(table.shape[1]):
-            out[i, c] = table[row, c] + (at - row) * (table[row + 1, c] - table[row, c])
-        if position[i] < 0:
-            out[i, -1] *= parity
 
 
 @kernel
@@ -55,27 +43,6 @@ def _sum_by_transit(
             sums[c] += design[i, c] * left
         sums[size + 1] += plain * weighted
         sums[size + 2] += design[i, size] * pulled[i, size]
-
-
-@dataclass(frozen=True)
-class Windows:
-    """The cadences around each transit, laid end to end."""
-
-    rows: Indices
-    transit: Indices
-    offset: Array
-    """Days from mid-transit."""
-
-    @classmethod
-    def around(cls, series: Series, keep: Mask, centres: Array, reach: float) -> "Windows":
-        first, last = np.searchsorted(series.time, [centres - reach, centres + reach])
-        first[1:] = np.maximum(first[1:], np.maximum.accumulate(last)[:-1])
-        counts = np.maximum(last - first, 0)
-        transit = np.repeat(np.arange(len(centres)), counts)
-        rows = np.arange(len(transit)) + (first + counts - np.cumsum(counts))[transit]
-        kept = keep[rows]
-        rows, transit = rows[kept], transit[kept]
-        return cls(rows, transit, series.time[rows] - centres[transit])
 
 
 @dataclass
@@ -107,7 +74,7 @@ class Fold:
         self.predicted = ephemeris.epoch + self.number * ephemeris.period
         self.centres = self.predicted + ephemeris.departures(self.number)
         self.lone = np.zeros(len(self.number), dtype=bool)
-        self.usable = self._usable()
+        self.usable = usable_transits(self.series, self.centres, self.duration)
         if not self.usable.any():
             raise UnmeasurableError("no transit falls on usable data")
         self.used = self.usable
@@ -115,7 +82,7 @@ class Fold:
         self.times_vary = False
         self.coefficients = self.template = np.zeros(basis.SIZE)
         self._harmonics = timing.harmonics(self.predicted)
-        self._table, self._table_duration = np.zeros((_TABLE_ROWS, basis.SIZE + 1)), 0.0
+        self._basis = BasisTable(self.duration, series.exposure)
         self._place()
         self.model = np.zeros(len(self.model_rows))
         self.snr = self._last_pull = self._size = 0.0
@@ -130,42 +97,14 @@ class Fold:
         """Whether the stretches between transits are long enough to learn the noise from."""
         return self.ephemeris.period - 2 * self.duration > 1.5 * self.series.order * self.series.exposure
 
-    def _usable(self) -> Mask:
-        """Transits with data inside and a baseline on both sides or, if there is none such, on one."""
-        series, half = self.series, self.duration / 2 + self.series.exposure / 4
-        inside = Windows.around(series, series.observed, self.centres, half)
-        stretch = series.stretch[inside.rows]
-        margin, centre = half + series.exposure, self.centres[inside.transit]
-        before = series.time[series.bounds[stretch]] < centre - margin
-        after = series.time[series.bounds[stretch + 1] - 1] > centre + margin
-        good = before & after if (before & after).any() else before | after
-        return np.bincount(inside.transit[good], minlength=len(self.centres)) > 0
-
     def _place(self) -> None:
-        """Lay the basis, integrated over the exposure, on the cadences around the present transit times."""
-        if self._table_duration != self.duration:
-            exposure, self._table_duration = self.series.exposure / self.duration, self.duration
-            self._step = (basis.REACH + exposure / 2) / (_TABLE_ROWS - 1)
-            self._table[:, :-1] = basis.exposed(np.arange(_TABLE_ROWS, dtype=float) * self._step, exposure)
-        reach = min(self._step * (_TABLE_ROWS - 1) * self.duration, self.ephemeris.period / 2)
+        """Find the cadences around the present transit times."""
+        if self._basis.duration != self.duration:
+            self._basis = BasisTable(self.duration, self.series.exposure)
+        reach = min(self._basis.reach, self.ephemeris.period / 2)
         self._windows = Windows.around(self.series, self.series.observed, self.centres, reach)
-        self._position = self._windows.offset / (self.duration * self._step)
         self.model_rows = self._windows.rows
         self._settled = False
-
-    def _sampled(self, curve: Array) -> Array:
-        """A curve at `model_rows`."""
-        out = np.empty((len(self._position), 1))
-        _interpolate((self._table[:, :-1] @ curve)[:, None], self._position, 1.0, out)
-        return out[:, 0]
-
-    def _design(self, kept: Mask) -> Array:
-        """The basis at the `kept` ones of `model_rows`, then the change in the model as its transit moves later."""
-        curve = self._table[:, :-1] @ self.coefficients
-        self._table[1:-1, -1] = (curve[:-2] - curve[2:]) / (2 * self._step)
-        design = np.empty((np.count_nonzero(kept), basis.SIZE + 1))
-        _interpolate(self._table, self._position[kept], -1.0, design)
-        return design
 
     def _remodel(self, noise: Noise, centres: Array | None = None) -> None:
         """Bring the residual into line with the coefficients and, if given, with new transit times."""
@@ -173,11 +112,11 @@ class Fold:
         change[self.model_rows] = -self.model
         if centres is not None:
             self.centres = centres
-            usable = self._usable()
+            usable = usable_transits(self.series, self.centres, self.duration)
             if usable.any():
                 self.usable, self.used = usable, usable & (self.used | ~self.usable)
             self._place()
-        self.model = self._sampled(self.coefficients)
+        self.model = self._basis.curve(self.coefficients, self._windows.offset)
         change[self.model_rows] += self.model
         rows = self.model_rows if centres is None else np.flatnonzero(change != 0)
         noise.change(rows, change[rows])
@@ -233,7 +172,7 @@ class Fold:
         windows, before = self._windows, self.coefficients
         kept = noise.keep[windows.rows] & self.usable[windows.transit]
         rows, transit = windows.rows[kept], windows.transit[kept]
-        design = self._design(kept)
+        design = self._basis.design(before, windows.offset[kept])
         pulled = noise.weigh_columns(rows, design)
         gradient = -noise.weighted(rows)
 

@@ -33,10 +33,10 @@ def fit_filter(series: Series, values: Array, valid: Mask) -> Array:
         chosen = (starts[:, None] + np.arange(FIT_BLOCK)).ravel()
         values, valid = values[chosen], valid[chosen]
         valid[::FIT_BLOCK] = False
-    values = np.where(valid, values + _dither()[: len(values)], 0)
+    values = np.where(valid, values + _dither()[: len(values)], 0).astype(np.float32)
     reflection, taps = np.zeros(series.order), np.zeros(series.order + 1)
     taps[0] = 1
-    ar.burg(values, values.copy(), valid, np.empty(len(values)), reflection)
+    ar.burg(values, values.copy(), valid, np.empty_like(values), reflection)
     ar.levinson(reflection, taps)
     return taps
 
@@ -110,7 +110,7 @@ class Noise:
         return self.product[rows] * self.weight[self.series.stretch[rows]]
 
     def weigh_columns(self, rows: Indices, columns: Array) -> Array:
-        """The inverse covariance times `columns`, which are zero outside `rows`; only those rows are returned."""
+        """The inverse covariance times `columns`, which are zero outside `rows`, at those rows."""
         out, pull = np.zeros(columns.shape), np.zeros((len(self._missing), columns.shape[1]))
         ar.multiply_sparse(*self._matrix, rows, rows, columns, 1.0, out)
         ar.multiply_sparse(*self._matrix, self._missing, rows, columns, 1.0, pull)

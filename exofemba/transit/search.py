@@ -22,6 +22,8 @@ STRETCHES = (0.55, 0.7, 0.85, 1.16, 1.33, LONGEST)
 """Other durations to try. On a variable star a long transit shows by its edges, and a fit can settle on just one."""
 MOST_FOR_LONE = 400
 """Transits. Among more, a misplaced one is likelier an artefact, and dropping it costs nothing."""
+RARE = 0.02
+"""If fewer of the transits seem misplaced, artefacts could explain it, and only the plainest cases count."""
 _TURNS = np.array([0.03, 0.22, 0.5, 0.22, 0.03])
 _FASTEST = 7
 
@@ -174,4 +176,7 @@ def _lone_shifts(product: Array, weight: Array, depth: float, expected: Array) -
     vacated = (product[row, here] < 0.7 * depth * weight[row, here]) & (
         weight[row, here] > weight[row, best] / 2
     )
-    return (gain > 14 + 0.1 * signal) & usual & vacated & (np.abs(best - here) > 2), best
+    lone = (gain > 14 + 0.1 * signal) & usual & vacated & (np.abs(best - here) > 2)
+    if lone.mean() < RARE:
+        lone &= (signal > 10**2) & (np.abs(best - here) > 0.75 * STEPS)
+    return lone, best

@@ -7,9 +7,10 @@ from exofemba.transit.basis import Array
 from exofemba.transit.compiled import median
 from exofemba.transit.correlation import STEPS, Bins
 from exofemba.transit.curve import POINTS, TRANSITS, TransitCurve
-from exofemba.transit.fold import Fold, Windows
+from exofemba.transit.fold import Fold
 from exofemba.transit.noise import Noise
 from exofemba.transit.shapes import library
+from exofemba.transit.windows import Windows
 
 KEPT_REACH = 1.5
 """Durations each side of mid-transit."""

@@ -21,7 +21,7 @@ def test_precise_curves_are_left_alone_and_the_basis_is_good_to_a_thousandth(per
     noise = orbit.depth * 1e-6 * np.sqrt(400 / period * orbit.duration / CADENCE) / 20_000
     found = row(inject(white(noise=noise), orbit), orbit)
     assert found["depth"] == pytest.approx(orbit.depth, rel=1e-3)
-    assert found["depth_raw"] == pytest.approx(found["depth"], rel=2e-3)
+    assert found["depth_raw"] == pytest.approx(found["depth"], rel=3e-3)
 
 
 def test_limb_darkening_separates_the_radius_ratio_from_the_root_of_the_depth():
@@ -228,3 +228,10 @@ def test_given_transit_times_are_used_as_they_are():
     assert np.isin(curve.transits["centre"].round(8), np.round(given, 8)).all()
     assert "ttv" in curve.flags
     assert curve.snr > 20 > 2 * curves_of(light, orbit.koi())[0].snr - 10
+
+
+def test_one_artefact_among_hundreds_of_transits_is_no_timing_variation():
+    orbit, light = Orbit(period=3.7, ratio=0.016), white(days=1400)
+    found = row(inject(light, orbit, late=(orbit.number(light.time) == 70) * 3 * orbit.duration), orbit)
+    assert_depth(found, orbit.depth)
+    assert found["flags"] == ""

@@ -22,9 +22,6 @@ def test_the_basis_is_scipys_b_splines_folded():
 def test_the_exposed_basis_is_the_mean_over_the_exposure(x, exposure):
     mean = basis.evaluate(x + exposure * (np.arange(2000) - 999.5) / 2000).mean(axis=0)
     np.testing.assert_allclose(basis.exposed(np.array([x]), exposure)[0], mean, atol=3e-4)
-    assert basis.exposed_curve(np.ones(basis.SIZE), np.array([x]), exposure) == pytest.approx(
-        mean.sum(), abs=1e-3
-    )
 
 
 @given(st.floats(0.005, 0.4), st.floats(0, 1))
