@@ -17,13 +17,13 @@ NEGLIGIBLE = 1e-11
 
 
 @kernel
-def burg(forward: Singles, backward: Singles, valid: Mask, run: Singles, reflection: Array) -> None:
-    """Fill in Burg's reflection coefficients, using only unbroken runs of `valid` values.
+def burg(forward: Singles, backward: Singles, valid: Mask, run: Singles, reflection: Array) -> float:
+    """Fill in Burg's reflection coefficients from unbroken runs of `valid` values; return the innovations' variance.
 
     `forward` and `backward` both start as the data; they and `run` are overwritten. Orders for which the runs
     are too few are left as they were. Single precision is enough, since each order mends the last one's rounding.
     """
-    n, length = len(forward), 0.0
+    n, length, variance = len(forward), 0.0, np.inf
     for t in range(n):
         length = length + 1 if valid[t] else 0.0
         run[t] = length
@@ -37,13 +37,14 @@ def burg(forward: Singles, backward: Singles, valid: Mask, run: Singles, reflect
             differences += use * minus * minus
             count += use
         if count < 12 * m:
-            return
+            break
         k = np.float32((float(differences) - sums) / (float(differences) + sums) * (1 - 1e-7))
-        reflection[m - 1] = k
+        reflection[m - 1], variance = k, float(sums) * differences / (float(sums) + differences) / count
         for t in range(n - m):
             f, b = ahead[t], behind[t]
             ahead[t] = f + k * b
             behind[t] = b + k * f
+    return variance
 
 
 @kernel

@@ -198,7 +198,7 @@ class Fold:
         # The slope was that of the earlier curve, so it is scaled to the new depth.
         growth = np.clip(self.coefficients @ basis.AREA / max(before @ basis.AREA, 1e-300), 0.3, 3)
         shift_weights *= growth**2
-        limit = np.maximum(4 / np.sqrt(shift_weights), 0.2)
+        limit = np.clip(4 / np.sqrt(shift_weights), 0.2, 1e3)
         steps = np.clip(growth * sums[:, -3] / shift_weights, -limit, limit)
         self.fit = Fit(
             score,

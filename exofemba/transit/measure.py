@@ -37,8 +37,10 @@ class _Star:
         clear = _away_from(folds.values(), series.observed, 0.2)
         level = series.sums(series.flux * clear) / np.maximum(series.sums(clear.astype(float)), 1)
         flux = series.flux - series.spread(level)
-        self.noise = noise = Noise(series, flux, fit_filter(series, flux, clear))
-        noise.weight /= max(noise.robust_scale(), NOISE_FLOOR) ** 2
+        taps, scatter = fit_filter(series, flux, clear)
+        self.noise = noise = Noise(series, flux, taps)
+        # Flares inflate the first of these, and long, deep transits the second.
+        noise.weight /= max(min(scatter, noise.robust_scale()), NOISE_FLOOR) ** 2
         # Strongest first, so that no faint planet takes in the transits of a deep one.
         self.folds = dict(sorted(folds.items(), key=lambda item: -item[1].first_look(noise)[1]))
 
@@ -57,7 +59,7 @@ class _Star:
             bridged = ~noise.keep & np.roll(keep, 1) & np.roll(keep, -1)
             # The noise model must not learn what the model of a deep transit gets wrong.
             deep = (f for f in self.folds.values() if f.depth**2 * median(noise.weight) > 1 and f.sparse)
-            noise.refilter(fit_filter(series, noise.filled, _away_from(deep, keep | bridged, 0.5)), keep)
+            noise.refilter(fit_filter(series, noise.filled, _away_from(deep, keep | bridged, 0.5))[0], keep)
         elif bad.any():
             noise.use(keep)
         noise.calibrate()

@@ -24,8 +24,8 @@ def _dither() -> Array:
     return np.random.default_rng(0).normal(0, NOISE_FLOOR, FIT_CADENCES)
 
 
-def fit_filter(series: Series, values: Array, valid: Mask) -> Array:
-    """The filter that whitens `values`, learned where they are `valid`."""
+def fit_filter(series: Series, values: Array, valid: Mask) -> tuple[Array, float]:
+    """The filter that whitens `values`, learned where they are `valid`, and the scatter that it leaves there."""
     valid = valid.copy()
     valid[series.bounds[:-1]] = False
     if len(values) > FIT_CADENCES:
@@ -36,9 +36,9 @@ def fit_filter(series: Series, values: Array, valid: Mask) -> Array:
     values = np.where(valid, values + _dither()[: len(values)], 0).astype(np.float32)
     reflection, taps = np.zeros(series.order), np.zeros(series.order + 1)
     taps[0] = 1
-    ar.burg(values, values.copy(), valid, np.empty_like(values), reflection)
+    variance = ar.burg(values, values.copy(), valid, np.empty_like(values), reflection)
     ar.levinson(reflection, taps)
-    return taps
+    return taps, variance**0.5
 
 
 class Noise:

@@ -29,7 +29,7 @@ ORBIT_SHARES = np.array([0.72, 0.12, 0.16])
 """Log duration about a circular orbit's: round orbits, eccentric ones, and stars whose density is plain wrong."""
 SIZE_SLOPE = 3.0
 """How steeply the prior disfavours the larger planets that a grazing transit would need."""
-SHAPE_ERROR = 0.002
+SHAPE_ERROR = 0.004
 """Depths: how far a real transit may be from every template, coefficient by coefficient."""
 
 _IMPACTS, _WIDTHS = 24, 13

@@ -1,5 +1,6 @@
 """Looking for transits away from where the ephemeris puts them: a wrong ephemeris, drifts and lone shifts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,7 +85,9 @@ def _drift_path(log_likelihood: Array) -> Array:
     return posterior @ column / posterior.sum(axis=1)
 
 
-def _straight(bins: Bins, position: Array, own: Array | None) -> tuple[float, Array, Array, float, float]:
+def _straight(
+    bins: Bins, position: Array, own: Array | None, stretches: Sequence[float]
+) -> tuple[float, Array, Array, float, float]:
     """The best periodic transit: log evidence, shift in steps at each end of the data, shape, stretch, depth."""
     starts = np.arange(0, len(position), 4 if len(position) > 16 else 1)
     position = np.add.reduceat(position, starts) / np.diff(starts, append=len(position))
@@ -106,9 +109,8 @@ def _straight(bins: Bins, position: Array, own: Array | None) -> tuple[float, Ar
 
     fits = [fit(library().typical, 1.0)]
     if fits[0][0] > 20:
-        fits += [fit(library().typical, stretch) for stretch in STRETCHES] + (
-            [] if own is None else [fit(own, 1.0)]
-        )
+        fits += [fit(library().typical, stretch) for stretch in stretches]
+        fits += [] if own is None else [fit(own, 1.0)]
     return max(fits, key=lambda found: found[0])
 
 
@@ -147,7 +149,9 @@ def search(noise: Noise, centres: Array, period: float, duration: float, own: Ar
     bins = Bins.around(noise, centres, number // per_block, duration, reach)
     position = np.minimum((np.arange(bins.sums.shape[1]) * per_block + (per_block - 1) / 2) / last, 1)
 
-    periodic, ends, shape, stretch, depth = _straight(bins, position, own)
+    # Close transits are within the noise model's memory of each other, which the correlation ignores.
+    stretches = STRETCHES if period > 8 * duration else ()
+    periodic, ends, shape, stretch, depth = _straight(bins, position, own, stretches)
     shifts = ends[0] + number / last * (ends[1] - ends[0])
     product, weight = bins.correlate(library().typical)
     drift = _find_drift(product, weight, depth, periodic) if len(centres) > 2 else None

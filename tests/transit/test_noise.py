@@ -22,7 +22,7 @@ def case():
     time = time[rng.random(len(time)) > 0.15].astype(float)
     series = series_of(time, rng.standard_normal(len(time)))
     long = lfilter([1], TRUE_TAPS, rng.standard_normal(3000)) + rng.standard_normal(3000)
-    taps = fit_filter(series_of(np.arange(3000.0), long), long, np.ones(3000, bool))
+    taps = fit_filter(series_of(np.arange(3000.0), long), long, np.ones(3000, bool))[0]
     weight = np.array([1.0, 2.0, 0.5])
     autocovariance = np.fft.irfft(np.abs(np.fft.rfft(taps, 1 << 16)) ** -2)
     blocks = [toeplitz(autocovariance[:n]) / w for n, w in zip(np.diff(series.bounds), weight, strict=True)]
@@ -61,5 +61,5 @@ def test_the_filter_is_learned_from_valid_cadences_alone():
     flux = lfilter([1], TRUE_TAPS, rng.standard_normal(40_000))
     valid = np.arange(len(flux)) % 500 > 20
     flux[~valid] = 1e3
-    taps = fit_filter(series_of(np.arange(40_000.0), flux), flux, valid)
+    taps = fit_filter(series_of(np.arange(40_000.0), flux), flux, valid)[0]
     np.testing.assert_allclose(taps, np.append(TRUE_TAPS, np.zeros(len(taps) - 3)), atol=0.05)
