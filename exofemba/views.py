@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+_UNIT_GRID = np.linspace(0, 1, 41)
+_SHAPE_KNOWN = 50
+"""Signal-to-noise. Below it, a generic transit fits as well as any."""
+
+
 def import_lightkurve() -> ModuleType:
     """It takes seconds to import, and warns of a part that we do not use."""
     with warnings.catch_warnings():
@@ -40,11 +45,12 @@ def _with_own_depths(curve: TransitCurve, offset: Array, flux: Array, owner: np.
     hide the alternating eclipses of a binary.
     """
     exposure = curve.exposure / curve.duration
-    x = np.linspace(0, basis.REACH + exposure / 2, 41)
+    x = _UNIT_GRID * (basis.REACH + exposure / 2)
     model = basis.exposed(x, exposure) @ curve.template / (basis.CENTRE @ curve.template)
     shape = np.interp(np.abs(offset) / curve.duration, x, model, right=0)
-    weight = np.bincount(owner, shape**2, len(curve.transits)) + 1e-6
-    lacking = curve.transits["depth"] * (weight - 1e-6) + np.bincount(owner, shape * flux, len(weight))
+    weight = np.bincount(owner, shape**2, len(curve.transits))
+    lacking = curve.transits["depth"] * weight + np.bincount(owner, shape * flux, len(weight))
+    weight = weight + 1e-6
     return flux - shape * (lacking / weight - lacking.sum() / weight.sum())[owner]
 
 
@@ -71,6 +77,16 @@ class TransitViews:
     def shrunk_fit(self) -> tuple[Array, Array] | None:
         """The shrunk curve's spline coefficients and their covariance, once there is one."""
         return None
+
+    @property
+    def ppm_per_depth(self) -> float:
+        """What turns the depths of single transits, which are fitted with a generic shape, into this curve's ppm."""
+        curve, scale = self.measured, 1e6 / self.share
+        if curve.snr < _SHAPE_KNOWN:
+            return scale
+        best, weights = (self.shrunk_fit or self.smoothed_fit)[0], curve.information @ curve.template
+        generic = (basis.CENTRE @ curve.template) * (weights @ best) / (weights @ curve.template)
+        return scale * float(basis.deepest(best)[0] / generic)
 
     def cadences(self) -> tuple[Array, Array, np.ndarray]:
         """Each used cadence's days from mid-transit, flux less 1, and row in `transit_table`."""
@@ -110,8 +126,8 @@ class TransitViews:
                 "time": transits["time"] * u.day,
                 "time_err": (transits["time_err"].astype(float) * u.day).to(u.min),
                 "o_minus_c": (late * u.day).to(u.min),
-                "depth": 1e6 / self.share * transits["depth"].astype(float) * PPM,
-                "depth_err": 1e6 / self.share * transits["depth_err"].astype(float) * PPM,
+                "depth": transits["depth"].astype(float) * self.ppm_per_depth * PPM,
+                "depth_err": transits["depth_err"].astype(float) * self.ppm_per_depth * PPM,
                 "quarter": transits["quarter"],
                 "used": transits["used"],
             },

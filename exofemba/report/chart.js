@@ -37,11 +37,14 @@ function ticks([low, high], log) {
   return found.filter((tick) => low <= tick && tick <= high).map((tick) => Number(tick.toPrecision(10)));
 }
 
+const SIZES = { small: [400, 280], large: [820, 570], wide: [820, 280] };
+const tickText = (tick) => String(tick).replace("-", "−");
+
 class Chart {
   /** `x` and `y` are {label, range, log}. */
-  constructor(parent, x, y, large = false) {
-    const [width, height] = large ? [820, 570] : [400, 280];
-    const [left, right, top, bottom] = [large ? 84 : 72, width - 12, 8, height - (large ? 50 : 42)];
+  constructor(parent, x, y, size = "small") {
+    const [width, height] = SIZES[size];
+    const [left, right, top, bottom] = [76, width - 12, 8, height - 42];
     const scale = ({ range, log }, from, to) => {
       const warp = log ? Math.log : Number;
       const [low, high] = range.map(warp);
@@ -49,7 +52,7 @@ class Chart {
     };
     Object.assign(this, { x: scale(x, left, right), y: scale(y, bottom, top), left, right, bottom, keys: 0 });
     const svg = svgElement(parent, "svg", {
-      viewBox: `0 0 ${width} ${height}`, class: large ? "large" : "", role: "img", "aria-label": `${y.label} against ${x.label}`,
+      viewBox: `0 0 ${width} ${height}`, class: size, role: "img", "aria-label": `${y.label} against ${x.label}`,
     });
     const frame = { x: left, y: top, width: right - left, height: bottom - top };
     // A nested <svg> clips the marks to the frame.
@@ -57,11 +60,11 @@ class Chart {
     svgElement(svg, "rect", frame);
     for (const tick of ticks(x.range, x.log)) {
       svgElement(svg, "path", { d: `M${this.x(tick)} ${bottom}v4` });
-      svgElement(svg, "text", { x: this.x(tick), y: bottom + 19, "text-anchor": "middle" }, tick);
+      svgElement(svg, "text", { x: this.x(tick), y: bottom + 19, "text-anchor": "middle" }, tickText(tick));
     }
     for (const tick of ticks(y.range, y.log).filter((tick) => !y.whole || Number.isInteger(tick))) {
       svgElement(svg, "path", { d: `M${left} ${this.y(tick)}h-4` });
-      svgElement(svg, "text", { x: left - 7, y: this.y(tick) + 4, "text-anchor": "end" }, tick);
+      svgElement(svg, "text", { x: left - 7, y: this.y(tick) + 4, "text-anchor": "end" }, tickText(tick));
     }
     svgElement(svg, "text", { x: (left + right) / 2, y: height - 5, "text-anchor": "middle" }, x.label);
     svgElement(svg, "text", { transform: `translate(14 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle" }, y.label);
@@ -105,14 +108,23 @@ class Chart {
     return this;
   }
 
-  /** Call `action` with the index of the point that a click lands near. */
-  onPick({ x, y }, action) {
-    this.svg.classList.add("clickable");
-    this.svg.addEventListener("click", (event) => {
+  /** Name the point that the pointer is near, and call `action` on a click. Both take the point's index. */
+  onPick({ x, y }, name, action) {
+    const tip = svgElement(this.svg, "text", { x: this.left + 8, y: 25, class: "tip" });
+    const nearest = (event) => {
       const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.svg.getScreenCTM().inverse());
       const distances = x.map((_, i) => Math.hypot(this.x(x[i]) - at.x, this.y(y[i]) - at.y));
-      const nearest = distances.reduce((best, distance, i) => (distance < (distances[best] ?? 15) ? i : best), -1);
-      if (nearest >= 0) action(nearest);
+      return distances.reduce((best, distance, i) => (distance < (distances[best] ?? 15) ? i : best), -1);
+    };
+    const show = (i) => {
+      tip.textContent = i < 0 ? "" : name(i);
+      this.svg.classList.toggle("clickable", i >= 0);
+    };
+    this.svg.addEventListener("pointermove", (event) => show(nearest(event)));
+    this.svg.addEventListener("pointerleave", () => show(-1));
+    this.svg.addEventListener("click", (event) => {
+      const i = nearest(event);
+      if (i >= 0) action(i);
     });
   }
 }

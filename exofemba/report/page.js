@@ -7,10 +7,13 @@ const flagsOf = (row) => column("flags")[row].split(",").filter(Boolean);
 const allRows = column("koi").map((_, row) => row);
 
 const PAGE = 100;
-const HEADS = {
+const LABELS = {
   koi: "KOI", kepler_name: "Name", period: "Period (d)", snr: "S/N", depth: "Depth (ppm)", radius_ratio: "Rp/Rs",
   radius: "Radius (Earth)", catalog_radius: "Catalogue radius", flags: "Flags",
 };
+const HEADS = Object.fromEntries(
+  Object.entries(LABELS).filter(([name]) => name === "koi" || name === "flags" || column(name).some(Boolean)),
+);
 const SERIES = ["binned", "residuals", "smoothed", "shrunk", "odd", "even", "depths", "timing"];
 const state = { rows: allRows, start: 0, sort: null, sign: 1, scroll: 0 };
 
@@ -28,8 +31,10 @@ function spelt(name, row) {
   return typeof value === "number" ? value.toFixed(content.columns[name].decimals) : (value ?? "");
 }
 
+const quote = (name, row) => content.quoted[name]?.[row] ?? spelt(name, row);
 const isText = (name) => typeof column(name)[0] === "string";
 const failure = (row) => (column("status")[row] === "ok" ? "" : column("status")[row]);
+const titleOf = (row) => [column("koi")[row], column("kepler_name")[row]].filter(Boolean).join(" · ");
 const squeezed = (text) => text.toLowerCase().replace(/[-_ ]/g, "");
 
 const searchable = allRows.map((row) => {
@@ -68,7 +73,7 @@ function showPage(start) {
     for (const name of Object.keys(HEADS)) {
       if (name === "koi") element(element(line, "td"), "a", column("koi")[row]).href = linkTo(row);
       else if (name === "flags") element(line, "td", [failure(row), ...flagsOf(row)].filter(Boolean).join(", "));
-      else element(line, "td", content.quoted[name]?.[row] ?? spelt(name, row), isText(name) ? "" : "number");
+      else element(line, "td", quote(name, row), isText(name) ? "" : "number");
     }
   }
   byId("count").textContent = rows.length ? `${start + 1} to ${start + rows.length} of ${state.rows.length}` : "No rows match";
@@ -109,7 +114,7 @@ function drawPopulation() {
     const size = shown.length > 300 ? "many" : "";
     if (scatter.level !== null) chart.level(scatter.level);
     chart.dots(of(shown.filter((row) => content.doubtful[row])), `grey ${size}`).dots(of(sound), `blue ${size}`);
-    chart.onPick(of(shown), (i) => (location.hash = linkTo(shown[i])));
+    chart.onPick(of(shown), (i) => titleOf(shown[i]), (i) => (location.hash = linkTo(shown[i])));
   }
   const { counts, edges, label } = content.histogram;
   if (counts.some(Boolean)) {
@@ -132,30 +137,37 @@ function drawTransit(parent, transit) {
   const hours = { label: "Time from mid-transit (h)", range: extent(mirrored(shrunk).x) };
   const days = { label: transit.time, range: extent(depths.x) };
   const flux = (...series) => ({ label: "Flux change (ppm)", range: extent(series.flatMap((one) => extentOfSeries(one, 0))) });
-  const about = (x, label, series, level) => new Chart(parent, x, { label, range: extentOfSeries(series, level) }).level(level).dots(series);
+  const about = (x, label, series, level, size) =>
+    new Chart(parent, x, { label, range: extentOfSeries(series, level) }, size).level(level).dots(series);
   const weighted = (values) => values.reduce((sum, value, i) => sum + value / depths.error[i] ** 2, 0);
 
-  new Chart(parent, hours, flux(binned, shrunk), true)
+  const hasData = binned.x.length > 0; // an injection campaign keeps only the curves
+  const fold = new Chart(parent, hours, flux(binned, shrunk, { ...smoothed, error: smoothed.x.map(() => 0) }), "large")
     .band(mirrored(shrunk), "blue").dots(binned).line(mirrored(shrunk), "blue").line(mirrored(smoothed), "orange dashed")
-    .key("binned data", "").key("smoothed (dashed)", "orange").key("shrunk, with 1σ band", "blue");
+    .key("smoothed (dashed)", "orange").key("shrunk, with 1σ band", "blue");
+  if (hasData) {
+    fold.key("binned data", "");
+    new Chart(parent, hours, flux(odd, even, shrunk))
+      .line(mirrored(shrunk), "grey thin").dots(odd, "blue").dots(even, "orange").key("even", "orange").key("odd", "blue");
+  }
   about(days, "Depth (ppm)", depths, weighted(depths.y) / weighted(depths.y.map(() => 1)));
+  if (hasData) about(hours, "Residual (ppm)", residuals, 0, "wide");
   about(days, "O − C (min)", timing, 0);
-  about(hours, "Residual (ppm)", residuals, 0);
-  new Chart(parent, hours, flux(odd, even)).dots(odd, "blue").dots(even, "orange").key("even", "orange").key("odd", "blue");
 }
 
 function showKoi(row) {
   const [cautions, panels, values] = ["cautions", "panels", "values"].map(byId);
   for (const part of [cautions, panels, values]) part.replaceChildren();
-  byId("name").textContent = [column("koi")[row], column("kepler_name")[row]].filter(Boolean).join(" · ");
-  const quoted = [["Radius", "radius", " Earth radii"], ["Rp/Rs", "radius_ratio", ""], ["Depth", "depth", " ppm"]]
-    .filter(([, name]) => content.quoted[name][row])
-    .map(([label, name, unit]) => `${label} ${content.quoted[name][row]}${unit}`);
+  byId("name").textContent = titleOf(row);
+  const quoted = [["Radius", "radius", " Earth radii"], ["Rp/Rs", "radius_ratio", ""], ["Depth", "depth", " ppm"],
+    ["Period", "period", " d"], ["S/N", "snr", ""], ["Transits", "n_transits", ""]]
+    .filter(([, name]) => quote(name, row))
+    .map(([label, name, unit]) => `${label} ${quote(name, row)}${unit}`);
   byId("headline").textContent = failure(row) ? `Not measured: ${failure(row)}` : quoted.join(" · ");
   for (const flag of flagsOf(row)) {
     const item = element(cautions, "li");
     element(item, "code", flag);
-    item.append(`: ${content.flags[flag] ?? ""}`);
+    item.append(`: ${content.flags[flag] ?? ""} ${content.transits[row]?.details?.[flag] ?? ""}`);
   }
   if (content.transits[row]) drawTransit(panels, content.transits[row]);
   for (const [name, { unit, description }] of Object.entries(content.columns)) {
@@ -189,6 +201,10 @@ byId("only").addEventListener("change", select);
 byId("page-back").addEventListener("click", () => showPage(state.start - PAGE));
 byId("page-on").addEventListener("click", () => showPage(state.start + PAGE));
 addEventListener("hashchange", route);
+addEventListener("keydown", ({ key, altKey, ctrlKey, metaKey }) => {
+  const link = { ArrowLeft: "koi-back", ArrowRight: "koi-on" }[key];
+  if (link && !byId("koi").hidden && !(altKey || ctrlKey || metaKey)) byId(link).click();
+});
 drawHeads();
 drawPopulation();
 select();

@@ -15,7 +15,7 @@ from exofemba.destinations import SIGNATURE, FilePath, check_report, writing
 from exofemba.report import population
 from exofemba.report.panels import Panels
 from exofemba.results import KoiResult, Result
-from exofemba.rounding import plus_minus
+from exofemba.rounding import fixed, plus_minus
 from exofemba.table import decimals, one_line, plain_columns
 
 MOST_TRANSITS = 60
@@ -40,17 +40,20 @@ def _transit(koi: KoiResult) -> dict[str, Any] | None:
         return None
     panels = Panels(koi)
     depths, timing, label = panels.by_transit(MOST_TRANSITS)
-    shrunk = panels.smoothed if panels.shrunk is None else panels.shrunk
     series = [
         panels.binned(),
         panels.residuals(),
         panels.smoothed,
-        shrunk,
+        panels.best,
         *panels.odd_and_even(),
         depths,
         timing,
     ]
-    return {"lengths": [one.shape[1] for one in series], "values": _packed(*series), "time": label}
+    found = {"lengths": [one.shape[1] for one in series], "values": _packed(*series), "time": label}
+    if "secondary" in koi.curve.flags:
+        depth, phase = 1e6 * koi.curve.secondary_depth / koi.share, koi.curve.secondary_phase
+        found["details"] = {"secondary": f"It is about {depth:,.0f} ppm deep, at phase {phase:.3f}."}
+    return found
 
 
 def _content(result: Result, columns: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -69,6 +72,10 @@ def _content(result: Result, columns: dict[str, np.ndarray]) -> dict[str, Any]:
         "quoted": {
             name: [*map(plus_minus, columns[name].tolist(), columns[f"{name}_err"].tolist())]
             for name in ("depth", "radius_ratio", "radius")
+        }
+        | {
+            name: [fixed(value, places) for value in columns[name].tolist()]
+            for name, places in (("period", 5), ("catalog_radius", 2))
         },
         "flags": FLAGS,
         "doubtful": population.doubtful(columns).tolist(),

@@ -51,20 +51,23 @@ class Panels:
         fit = self.transit.shrunk_fit
         return None if fit is None else self._half_curve(fit)
 
+    @property
+    def best(self) -> Array:
+        return self.smoothed if self.shrunk is None else self.shrunk
+
     @cached_property
     def points(self) -> tuple[Array, Array, Array, np.ndarray]:
         """Each cadence's time, flux and residual from the best curve, and whether its transit is odd."""
         offset, flux, owner = self.transit.cadences()
         hours, ppm = 24 * offset, 1e6 * flux
-        best = self.smoothed if self.shrunk is None else self.shrunk
         odd = (self.transit.measured.transits["number"] % 2 == 1)[owner]
-        return hours, ppm, ppm - np.interp(np.abs(hours), best[0], best[1], right=0), odd
+        return hours, ppm, ppm - np.interp(np.abs(hours), *self.best[:2], right=0), odd
 
     @cached_property
     def _bins(self) -> tuple[np.ndarray, Array]:
         """Each cadence's bin and weight. A stronger signal gets narrower bins."""
         curve, (hours, _, residual, _) = self.transit.measured, self.points
-        per_duration = int(np.clip(1.5 * np.sqrt(max(curve.snr, 0)), 4, 20))
+        per_duration = int(np.clip(1.5 * np.sqrt(max(curve.snr, 0)), 6, 20))
         place = np.floor(hours * (per_duration / 24 / curve.duration)).astype(int)
         variance = max(float(residual @ residual) / max(len(residual), 1), 1e-12)
         return place + 2 * per_duration, np.full(len(hours), 1 / variance)
@@ -88,9 +91,7 @@ class Panels:
         used = curve.transits[curve.transits["used"]]
         each = max(-(-len(used) // most), 1)
         group, strict = np.arange(len(used)) // each, curve.epoch + used["number"] * curve.period
-        depth, depth_err = (
-            used[name] * np.float64(1e6 / self.transit.share) for name in ("depth", "depth_err")
-        )
+        depth, depth_err = np.array([used["depth"], used["depth_err"]], float) * self.transit.ppm_per_depth
         late, late_err = 1440 * (used["time"] - strict), used["time_err"] * np.float64(1440)
         zero = 1000 * (strict[0] // 1000) if abs(strict[0]) > 10_000 else 0
         label = f"Time ({curve.time_format.upper() or 'd'}" + f" \N{MINUS SIGN} {zero:.0f}" * bool(zero) + ")"

@@ -53,7 +53,7 @@ def fold(transit: TransitViews, ax: Axes | None = None) -> Axes:
     """
     panels = Panels(transit)
     binned, smoothed = panels.binned(), mirrored(panels.smoothed)
-    best = smoothed if panels.shrunk is None else mirrored(panels.shrunk)
+    best = mirrored(panels.best)
     colour = ORANGE if panels.shrunk is None else BLUE
     ax = _axes(ax, _HOURS, _FLUX, transit.name)
     if 1e6 * transit.measured.noise < -best[1].min():  # otherwise single cadences are a haze over the frame
@@ -63,7 +63,7 @@ def fold(transit: TransitViews, ax: Axes | None = None) -> Axes:
         ax.plot(best[0], best[1], color=BLUE, lw=1.5, label="shrunk", zorder=3)
     ax.fill_between(best[0], best[1] - best[2], best[1] + best[2], color=colour, alpha=0.25, lw=0)
     _dots(ax, binned, label="binned data")
-    ax.set_ylim(limits(binned, 0, best[1].min(), smoothed[1].min()))
+    ax.set_ylim(limits(binned, 0, best[1].min(), smoothed[1].min(), smoothed[1].max()))
     ax.set_xlim(best[0, 0], best[0, -1])
     ax.legend(loc="lower right", fontsize="small", framealpha=0.85, edgecolor="none")
     return ax
@@ -97,11 +97,13 @@ def timing(transit: TransitViews, ax: Axes | None = None) -> Axes:
 
 def odd_even(transit: TransitViews, ax: Axes | None = None) -> Axes:
     """The odd and the even transits, folded apart. They differ for a binary at twice the period."""
-    odd, even = Panels(transit).odd_and_even()
+    panels = Panels(transit)
+    odd, even = panels.odd_and_even()
     ax = _axes(ax, _HOURS, _FLUX, transit.name)
+    ax.plot(*mirrored(panels.best)[:2], color=GREY, lw=0.8, zorder=1)
     _dots(ax, odd, BLUE, label="odd")
     _dots(ax, even, ORANGE, label="even", fmt="s", mfc="none", ms=4)
-    ax.set_ylim(limits(np.hstack([odd, even]), 0))
+    ax.set_ylim(limits(np.hstack([odd, even]), 0, panels.best[1].min()))
     ax.legend(loc="lower right", fontsize="small", frameon=False)
     return ax
 

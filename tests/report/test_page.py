@@ -75,23 +75,33 @@ def test_summary_search_and_sort(show):
 def test_each_koi_has_a_view_that_explains_its_flags(show):
     result = simulated()
     page = show(result)
+    page.locator("#population .dots.blue").first.hover(force=True)
+    expect(page.locator("#population .tip").first).to_have_text("K00001.01 · Kepler-1 b")
     page.locator("#population .dots.blue").first.click(force=True)
     expect(page.locator("#name")).to_have_text("K00001.01 · Kepler-1 b")
     expect(page.locator("#panels > svg")).to_have_count(5)
     assert "NaN" not in page.inner_html("#koi")
     ticks = [
-        float(text)
+        float(text.replace("\N{MINUS SIGN}", "-"))
         for text in page.locator("#panels .large text[text-anchor=end]:not([class])").all_text_contents()
     ]
     assert min(ticks) == pytest.approx(-result[0]["depth"].value, rel=0.35)
     page.click("#koi-on")
     expect(page.locator("#cautions")).to_contain_text(FLAGS["false_positive"])
-    page.click("#koi-on")
+    page.keyboard.press("ArrowRight")
     expect(page.locator("#headline")).to_have_text("Not measured: no light curve")
     page.reload()
     expect(page.locator("#name")).to_have_text("K00002.01")
     page.get_by_role("link", name="All rows").click()
     expect(page.locator("#rows")).to_be_visible()
+
+
+def test_curves_without_their_data_have_no_empty_panels(show):
+    sample = simulated()
+    curves = [curve and curve.without_points() for curve in sample.curves]
+    page = show(Result(sample.table, curves, sample.coefficients, sample.covariance))
+    page.get_by_role("link", name="K00001.01").click()
+    expect(page.locator("#panels > svg")).to_have_count(3)
 
 
 def test_users_text_stays_text(show):

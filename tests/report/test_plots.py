@@ -67,6 +67,12 @@ def test_timing_and_alternating_depths_are_shown():
     assert dots(ax, 1)[1].min() / dots(ax, 0)[1].min() == pytest.approx(0.7, abs=0.04)
 
 
+def test_the_depths_of_single_eclipses_are_the_tables_whatever_their_shape():
+    orbit = Orbit(period=4.0, ratio=0.5, impact=1.1)
+    koi = shrink(measured(orbit, inject(white(days=60.0), orbit)))[0]
+    assert dots(koi.plot("depths"))[1].mean() == pytest.approx(koi["depth"].value, rel=0.02)
+
+
 def test_many_transits_are_averaged():
     orbit = Orbit(period=0.9)
     ax = measured(orbit, inject(white(days=200.0), orbit)).plot("depths")
