@@ -130,7 +130,10 @@ class Fold:
 
     def start(self, noise: Noise) -> None:
         depth, self.snr = self.first_look(noise)
-        if self.snr > STRONG:
+        # On a smooth star only a transit's edges count, and a typical transit can miss those of a huge eclipse.
+        middle = self.model_rows[np.abs(self._windows.offset) < self.duration / 4]
+        plain_depth = -noise.residual[middle].sum() / max(len(middle), 1)
+        if max(self.snr, plain_depth * np.sqrt(noise.weight.max())) > STRONG:
             noise.relevel()
             self.update(noise, free=False)
         else:
@@ -250,13 +253,23 @@ class Fold:
         scale = max(np.sort(z[self.usable])[int(0.7 * len(depths))] / 1.04, 1)
         return self.usable & ((z < 4.5 * scale) | (np.abs(self.fit.depths - median) < 0.1 * median))
 
+    def _placed(self) -> Mask:
+        """The transits that are plainly where the ephemeris puts them."""
+        fit = self.fit
+        precise = fit.depth_weights * self.depth**2 > 10**2
+        return precise & (np.abs(fit.depths / self.depth - 1) < 0.15) & (np.abs(fit.shifts) < 0.05)
+
     def search(self, noise: Noise) -> bool:
         """Look for the transits afresh and move there. Return whether they were far from the ephemeris."""
         strong = self.snr > STRONG
         own = self.template / self.depth if strong else None
         noise.change(self.model_rows, -self.model)
         self.model = np.zeros(len(self.model))
-        found = search.search(noise, self.predicted, self.ephemeris.period, self.duration, own)
+        placed = self._placed() if strong else np.zeros_like(self.usable)
+        steady = bool(placed[self.usable].mean() > 0.9)
+        found = search.search(
+            noise, self.predicted, self.ephemeris.period, self.duration, own, placed, steady
+        )
         self.searched, self.lone, self._settled = True, found.lone, False
         centres, far = self.predicted + found.shifts, found.drifts or bool(found.lone.any())
         off = found.duration != self.duration or np.abs(centres - self.centres).max() > 0.12 * self.duration

@@ -141,8 +141,19 @@ def _find_drift(product: Array, weight: Array, depth: float, periodic: float) ->
     return 2 * path, depth
 
 
-def search(noise: Noise, centres: Array, period: float, duration: float, own: Array | None) -> Found:
-    """Find the transits near `centres`, with a typical shape or with the planet's `own`."""
+def search(
+    noise: Noise,
+    centres: Array,
+    period: float,
+    duration: float,
+    own: Array | None,
+    placed: Mask,
+    steady: bool,
+) -> Found:
+    """Find the transits near `centres`, with a typical shape or with the planet's `own`.
+
+    Those that are `placed` have been seen at their centres. If the planet is `steady`, nearly all have.
+    """
     reach = 2 * max(int(min(FARTHEST, 0.5 * period / duration - 0.5) * STEPS / 2), 2)
     number = np.rint((centres - centres[0]) / period).astype(np.int64)
     per_block, last = number[-1] // BLOCKS + 1, max(number[-1], 1)
@@ -154,7 +165,7 @@ def search(noise: Noise, centres: Array, period: float, duration: float, own: Ar
     periodic, ends, shape, stretch, depth = _straight(bins, position, own, stretches)
     shifts = ends[0] + number / last * (ends[1] - ends[0])
     product, weight = bins.correlate(library().typical)
-    drift = _find_drift(product, weight, depth, periodic) if len(centres) > 2 else None
+    drift = None if steady or len(centres) < 3 else _find_drift(product, weight, depth, periodic)
     if drift:
         shifts, depth = np.interp(number / last, position, drift[0]) - reach, drift[1]
         shape, stretch = library().typical, 1.0
@@ -165,6 +176,7 @@ def search(noise: Noise, centres: Array, period: float, duration: float, own: Ar
             bins = Bins.around(noise, centres, number, duration, reach)
         product, weight = bins.correlate(shape, stretch)
         lone, columns = _lone_shifts(product[number], weight[number], depth, shifts + reach)
+        lone &= ~placed
         shifts = np.where(lone, columns - reach, shifts)
     return Found(shifts * duration / STEPS, shape, stretch * duration, float(depth), drift is not None, lone)
 

@@ -105,9 +105,9 @@ class Library:
 
 @cache
 def library() -> Library:
-    impact = np.array([0.3, 0.65, 0.85, 0.95, 0.2, 0.6, 0.8, 0.95, 1.2])
-    ratio = np.array([0.02, 0.02, 0.02, 0.025, 0.12, 0.12, 0.12, 0.12, 0.5])
-    share = np.array([0.4, 0.25, 0.1, 0.04, 0.1, 0.05, 0.03, 0.02, 0.01])
+    impact = np.array([0.3, 0.65, 0.85, 0.95, 0.2, 0.6, 0.8, 0.95, 1.2, 0.2, 0.2])
+    ratio = np.array([0.02, 0.02, 0.02, 0.025, 0.12, 0.12, 0.12, 0.12, 0.5, 0.35, 0.7])
+    share = np.array([0.4, 0.25, 0.1, 0.04, 0.1, 0.05, 0.03, 0.02, 0.01, 0.003, 0.003])
     profiles = Profiles.of(ratio, impact, 0.05)
     loss = profiles.loss(0.42, 0.25)
     log_duration = np.tile(0.03 * np.arange(-24, 17), (len(impact), 1))

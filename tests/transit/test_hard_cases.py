@@ -242,10 +242,11 @@ def test_one_artefact_among_hundreds_of_transits_is_no_timing_variation():
 @pytest.mark.parametrize(
     ("period", "ratio", "impact", "density"), [(1.24, 0.67, 0.47, 0.14), (4, 0.77, 0.25, 0.02)]
 )
-def test_an_eclipse_that_fills_a_quarter_of_the_orbit(period, ratio, impact, density):
+@pytest.mark.parametrize("white_noise", [3e-5, 5e-4])
+def test_an_eclipse_that_fills_a_quarter_of_the_orbit(period, ratio, impact, density, white_noise):
     orbit = Orbit(period, ratio, impact, density=density)
     assert orbit.duration > 0.2 * period
-    found = row(inject(simulate_star(np.random.default_rng(4), spots=5e-3), orbit), orbit)
+    found = row(inject(simulate_star(np.random.default_rng(4), spots=5e-3, white=white_noise), orbit), orbit)
     assert found["depth"] == pytest.approx(orbit.depth, rel=0.01)
     assert "too_large" in found["flags"]
 
