@@ -161,17 +161,19 @@ def search(
     position = np.minimum((np.arange(bins.sums.shape[1]) * per_block + (per_block - 1) / 2) / last, 1)
 
     # Close transits are within the noise model's memory of each other, which the correlation ignores.
-    stretches = STRETCHES if period > 8 * duration else ()
-    periodic, ends, shape, stretch, depth = _straight(bins, position, own, stretches)
+    apart = period > 8 * duration
+    periodic, ends, shape, stretch, depth = _straight(bins, position, own, STRETCHES if apart else ())
     shifts = ends[0] + number / last * (ends[1] - ends[0])
     product, weight = bins.correlate(library().typical)
-    drift = None if steady or len(centres) < 3 else _find_drift(product, weight, depth, periodic)
+    drift = (
+        _find_drift(product, weight, depth, periodic) if apart and not steady and len(centres) > 2 else None
+    )
     if drift:
         shifts, depth = np.interp(number / last, position, drift[0]) - reach, drift[1]
         shape, stretch = library().typical, 1.0
 
     lone = np.zeros(len(centres), dtype=bool)
-    if len(centres) <= MOST_FOR_LONE and depth**2 * weight.sum(axis=0).max() / len(centres) > 5**2:
+    if apart and len(centres) <= MOST_FOR_LONE and depth**2 * weight.sum(axis=0).max() / len(centres) > 5**2:
         if per_block > 1:
             bins = Bins.around(noise, centres, number, duration, reach)
         product, weight = bins.correlate(shape, stretch)
