@@ -15,6 +15,7 @@ _SHOWN = {
     "bias": ("bias", "+.2%"),
     "bias_err": ("its error", ".2%"),
     "rms": ("rms", ".2%"),
+    "limit": ("limit", ".2%"),
     "raw_bias": ("raw bias", "+.2%"),
     "raw_rms": ("raw rms", ".2%"),
     "batman_bias": ("batman bias", "+.2%"),

@@ -68,6 +68,7 @@ def depth_accuracy(columns: Columns) -> Finding:
     for row, part in _ranges(columns, (10, 20, 50)):
         errors, raw = root_error(part, "depth"), _capped(root_error(part, "depth_raw"))
         row |= {"raw_bias": float(raw.mean()), "raw_rms": rms(raw), **_bias(errors), "rms": rms(errors)}
+        row["limit"] = rms(0.5 / part["snr"])
         rows.append(row | _coverage(_pulls(part, "depth", "true_depth")))
     arrays = {
         "snr": columns["snr"],
@@ -75,7 +76,8 @@ def depth_accuracy(columns: Columns) -> Finding:
         "raw": root_error(columns, "depth_raw"),
     }
     method = (
-        f"Relative error before (raw) and after shrinkage, of the planets with measured S/N over {THRESHOLD}."
+        f"Relative error before (raw) and after shrinkage, for measured S/N over {THRESHOLD}. "
+        "The limit is what noise alone would leave if each transit's shape and time were known."
     )
     return Finding("The radius r_s sqrt(depth)", method, rows, arrays)
 
