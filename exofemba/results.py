@@ -191,7 +191,7 @@ class Result(display.Displayed):
 
     def _place(self, row: int) -> int:
         """Where a row's curves are, even after the table has been sorted or cut in place."""
-        name = self.table["koi"][row]
+        name = np.asarray(self.table["koi"])[row]
         return row if self._names[row : row + 1] == [name] else self._places.get(name, row)
 
     def _row(self, key: Any) -> int:

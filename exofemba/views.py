@@ -50,8 +50,8 @@ def _with_own_depths(curve: TransitCurve, offset: Array, flux: Array, owner: np.
     shape = np.interp(np.abs(offset) / curve.duration, x, model, right=0)
     weight = np.bincount(owner, shape**2, len(curve.transits))
     lacking = curve.transits["depth"] * weight + np.bincount(owner, shape * flux, len(weight))
-    weight = weight + 1e-6
-    return flux - shape * (lacking / weight - lacking.sum() / weight.sum())[owner]
+    extra = lacking / (weight + 1e-6) - lacking.sum() / (weight.sum() + 1e-6)
+    return flux - shape * extra[owner]
 
 
 class TransitViews:

@@ -9,6 +9,7 @@ from fixtures.survey import SYSTEMS, Survey, assert_same_table, kepler_file
 from scenes import CADENCE, Orbit
 
 import exofemba
+from exofemba.cli.printing import print_columns
 from exofemba.destinations import SUFFIXES
 from exofemba.femba import METHODS
 from exofemba.results import plain_columns
@@ -196,3 +197,10 @@ def test_every_method(faint, tmp_path, method):
     assert table.meta["method"] == method
     assert np.allclose(columns["depth"], columns["depth_raw"]) == (method == "smoothed")
     assert np.median(np.abs(columns["depth"] / truth - 1)) < 0.12
+
+
+def test_names_reach_the_terminal_as_text_that_it_can_show(monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr("sys.stdout", terminal)
+    print_columns([["name"], ["K\u00e9p\x1b[2J \u03b1"]], "<")
+    assert terminal.buffer.getvalue().decode("cp1252").splitlines()[1] == "K\u00e9p?[2J ?"

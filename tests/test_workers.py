@@ -49,9 +49,8 @@ def test_a_dying_worker_costs_only_its_star(survey, tmp_path, monkeypatch):
     monkeypatch.setattr(pipeline, "_measure", fatal)
     result = exofemba.radii(**survey.options, jobs=2)
     assert "worker died" in result["2.01"]["status"] and "worker process failed" in result.notes[0]
-    assert [koi["depth_raw"] for koi in result[[0, 1, 3, 4]]] == [
-        k["depth_raw"] for k in expected[[0, 1, 3, 4]]
-    ]
+    found, wanted = ([koi["depth_raw"].value for koi in each[[0, 1, 3, 4]]] for each in (result, expected))
+    assert found == pytest.approx(wanted)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

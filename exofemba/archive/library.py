@@ -64,11 +64,6 @@ class Library:
         )
 
     @property
-    def roots(self) -> tuple[Path, ...]:
-        """The folders from which files may be taken."""
-        return (*self.data, light_curve_folder(self.cache), *lightkurve_roots())
-
-    @property
     def notes(self) -> tuple[str, ...]:
         """What was passed over in the data folders, and which services this process has given up on."""
         downloader = vars(self._local).get("downloader")  # only if one was needed

@@ -39,6 +39,10 @@ _SIGNATURES = {
 }
 
 
+SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|NV|[\u00a1\u00bf]?[A-Z/0]{3,}[!?])(?=[\"']? *(?:[,;|\t]|$))")
+"""A cell such as #N/A or #DIV/0!, which must not pass for a comment."""
+
+
 class NoHeaderError(InputError):
     """No line names the columns that are needed."""
 
@@ -185,7 +189,7 @@ def _has_content(line: str) -> bool:
     start = line.lstrip(" \t\n\"',;|")
     if start[:1] in "-=+:" and "--" in line:  # perhaps a rule below the header
         return bool(line.strip("-=+|:;, \t\n"))
-    return start[:1] not in "#`"
+    return start[:1] not in "#`" or bool(SPREADSHEET_ERROR.match(start))
 
 
 def _reader(lines: Sequence[str], separator: str) -> Any:

@@ -7,6 +7,7 @@ from exofemba.archive.content import FilePath
 from exofemba.archive.names import parse_koi, tidy
 from exofemba.archive.sheet import Schema, Sheet
 from exofemba.archive.tables import (
+    SPREADSHEET_ERROR,
     NoHeaderError,
     astropy_format,
     find_header,
@@ -91,6 +92,8 @@ def _from_table(sheet: Sheet) -> list[str]:
             except InputError as error:
                 raise sheet.error(row, str(error)) from None
             targets.append(name)
+        elif written := "".join(sheet.cells(column)[row] for column in sheet.columns).strip():
+            raise sheet.error(row, f"{written[:60]!r} is not a target")
     return targets
 
 
@@ -99,6 +102,9 @@ def _content(line: str) -> str:
 
 
 def _from_lines(lines: list[str], start: int, origin: str) -> list[str]:
+    for number, line in enumerate(lines[start:], start + 1):
+        if cell := SPREADSHEET_ERROR.match(line, max(line.find("#"), 0)):
+            raise InputError(f"{origin}, line {number}: {cell[0]} is a spreadsheet's error, not a target")
     filled = [(n, text) for n, text in enumerate(map(_content, lines[start:]), start + 1) if text.strip("-=")]
     targets: list[str] = []
     for number, text in filled:

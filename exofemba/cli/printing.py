@@ -1,5 +1,6 @@
 """Tables and notes for the terminal."""
 
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -25,8 +26,9 @@ def print_columns(rows: Sequence[Sequence[str]], align: str) -> None:
 
 
 def _printable(text: str) -> str:
-    """Text from users' files must not reach the terminal as control codes."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+    """Text from users' files must not reach the terminal as control codes, or as what it cannot show."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return "".join(c if c.isprintable() else "?" for c in text).encode(encoding, "replace").decode(encoding)
 
 
 def print_result(table: "QTable", *, abridge: bool) -> None:

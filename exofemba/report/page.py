@@ -49,7 +49,11 @@ def _transit(koi: KoiResult) -> dict[str, Any] | None:
         depths,
         timing,
     ]
-    found = {"lengths": [one.shape[1] for one in series], "values": _packed(*series), "time": label}
+    found: dict[str, Any] = {
+        "lengths": [one.shape[1] for one in series],
+        "values": _packed(*series),
+        "time": label,
+    }
     if "secondary" in koi.curve.flags:
         depth, phase = 1e6 * koi.curve.secondary_depth / koi.share, koi.curve.secondary_phase
         found["details"] = {"secondary": f"It is about {depth:,.0f} ppm deep, at phase {phase:.3f}."}

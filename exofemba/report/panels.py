@@ -61,7 +61,7 @@ class Panels:
         offset, flux, owner = self.transit.cadences()
         hours, ppm = 24 * offset, 1e6 * flux
         odd = (self.transit.measured.transits["number"] % 2 == 1)[owner]
-        return hours, ppm, ppm - np.interp(np.abs(hours), *self.best[:2], right=0), odd
+        return hours, ppm, ppm - np.interp(np.abs(hours), self.best[0], self.best[1], right=0), odd
 
     @cached_property
     def _bins(self) -> tuple[np.ndarray, Array]:
@@ -88,7 +88,7 @@ class Panels:
     def by_transit(self, most: int) -> tuple[Array, Array, str]:
         """Depth, and minutes behind the strict period, in at most `most` points; and the label of time."""
         curve = self.transit.measured
-        used = curve.transits[curve.transits["used"]]
+        used = curve.transits.compress(curve.transits["used"])
         each = max(-(-len(used) // most), 1)
         group, strict = np.arange(len(used)) // each, curve.epoch + used["number"] * curve.period
         depth, depth_err = np.array([used["depth"], used["depth_err"]], float) * self.transit.ppm_per_depth

@@ -153,6 +153,7 @@ def test_a_bad_ephemeris_keeps_its_row(catalog_text, saved):
         (lambda text: text.replace("K00137.03", "K00137.01"), "line 4: K00137.01 has other values on line 3"),
         (lambda text: text.replace("Kepler-18 c", '"Kepler-18 c'), "line 3: a quotation mark is not closed"),
         (lambda text: text.replace("koi_slogg", "koi_period"), "two different columns named koi_period"),
+        (lambda text: text.replace("3544595", "#REF!"), "line 5: kepid '#REF!' is not a KIC number"),
         (lambda text: text[:-27], "cut short"),
         (lambda text: text.splitlines()[0], "has no rows"),
         (lambda text: "", "is empty"),

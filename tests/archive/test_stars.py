@@ -53,6 +53,7 @@ def test_a_misspelt_column_is_pointed_out(catalog, saved):
     ("rows", "message"),
     [
         ("8644288,696000,0", "line 2: KIC 8644288 has radius 696000"),
+        ("8644288,1,0\n#N/A,1,0", "line 3: kepid '#N/A' is not a KIC number"),
         ("8644288,-1,0", "has radius -1"),
         ("8644288,1,25", "has dilution 25; expected 0 to 0.999 as a fraction"),
         ("8644288,1,0\n8644288,1.1,0", "line 3: .*radius 1.1 here and 1 in an earlier row"),
