@@ -9,6 +9,7 @@ import threading
 from dataclasses import replace
 
 import dask
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from fixtures.commands import run
@@ -41,6 +42,9 @@ def client():
         LocalCluster(n_workers=2, env=environment, scheduler_kwargs=SCHEDULER, **LOCAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        processes = [psutil.Process(pid) for pid in (os.getpid(), *client.run(os.getpid).values())]
+        sockets = [socket for process in processes for socket in process.net_connections()]
+        assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
         yield client
         client.wait_for_workers(2)  # dask cannot close a worker that it is restarting
 
