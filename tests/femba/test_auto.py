@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from exofemba.femba import FEmBa
+from exofemba.femba.marginals import Expectation, grow_marginals
 from exofemba.validation.paper_benchmark import pygmmis_estimate
 from exofemba.validation.paper_model import (
     OTHER_PRIORS,
@@ -121,3 +122,13 @@ def test_blend_weights_are_a_distribution():
     weights = FEmBa().fit(data.theta, data.noise_cov).weights_
     assert min(weights.values()) > 0
     assert sum(weights.values()) == pytest.approx(1)
+
+
+def test_pooling_close_values_does_not_change_the_marginals():
+    rng = np.random.default_rng(11)
+    z = np.array([[0.0], [3.0], [40.0]]) * rng.choice([-1, 1], (3, 2000)) + 1.5 * rng.normal(size=(3, 2000))
+    pooled, exact = (
+        Expectation(grow_marginals(z, level, np.ones(2000)), z, level).derivatives()[0]
+        for level in (np.ones(1), np.ones(2000))
+    )
+    assert np.mean((pooled - exact) ** 2) < 1e-4
