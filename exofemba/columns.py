@@ -51,6 +51,12 @@ COLUMNS = {
     "noise": Column(float, "ppm", "Scatter of one cadence about its forecast"),
 }
 
+INJECTED = (
+    "true_depth", "true_ratio", "true_impact", "true_radius", "depth_error", "radius_ratio_error",
+    "batman_depth", "batman_ratio", "lightkurve_depth",
+)  # fmt: skip
+"""The further columns of a table of injected planets."""
+
 FLAGS = {
     "ttv": "The transit times depart from a strict period. The fold follows them.",
     "grazing": "The transit is probably grazing or V-shaped, so the radius is poorly known and may be far larger.",

@@ -8,7 +8,7 @@ from pathlib import Path
 from exofemba.archive.content import FilePath
 from exofemba.archive.manifest import check_destination as check_manifest
 from exofemba.atomic import replacing
-from exofemba.columns import COLUMNS
+from exofemba.columns import COLUMNS, INJECTED
 from exofemba.errors import InputError
 
 SUFFIXES = (".ecsv", ".csv", ".fits", ".vot", ".xml", ".mrt", ".tex")
@@ -136,4 +136,4 @@ def _is_ours(path: Path) -> bool:
     if not start or SIGNATURE in start[:1024]:
         return True
     names = start.partition("\n")[0].split(",")  # a CSV table is known by its column names
-    return names[:5] == [*COLUMNS][:5] and "depth_raw" in names and set(names) <= set(COLUMNS)
+    return names[:5] == [*COLUMNS][:5] and "depth_raw" in names and set(names) <= {*COLUMNS, *INJECTED}

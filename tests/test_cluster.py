@@ -77,6 +77,13 @@ def test_workers_fetch_their_own_files_and_one_is_killed_in_mid_run(client, tmp_
     assert min(before) not in client.run(os.getpid).values()
 
 
+def test_a_validation_finds_the_same_on_a_cluster(client):
+    settings = {"trials": 12, "only": "injection", "peers": False}
+    there, here = exofemba.validate(scheduler=client, **settings), exofemba.validate(**settings)
+    assert there["depth"].rows[-1]["n"] > 10
+    assert there.to_dict() == here.to_dict()
+
+
 def test_a_star_that_kills_every_worker_costs_only_itself(client):
     def fatal(number):
         return os.kill(os.getpid(), signal.SIGKILL) if number == 3 else -number

@@ -55,6 +55,10 @@ def test_a_transit_that_comes_a_day_late(result):
     assert "ttv" in koi.flags
 
 
+def test_a_dip_beside_the_transit_is_no_secondary_eclipse(result):
+    assert result["K00151.01"].flags == ("grazing",)
+
+
 def test_an_eclipsing_binary_is_flagged(result):
     assert {"grazing", "secondary", "too_large", "false_positive"} <= set(result["K06252.01"].flags)
 

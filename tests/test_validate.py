@@ -85,7 +85,7 @@ def test_an_injected_valley_keeps_its_place():
 
 def test_the_command_writes_json_a_table_and_a_page_and_repeats_itself(capsys, tmp_path):
     common = ["validate", "--trials", 8, "--seed", 3, "--only", "injection", "--only", "geometry"]
-    outputs = ["-o", tmp_path / "v.json", "-o", tmp_path / "v.ecsv", "--report", tmp_path / "page"]
+    outputs = ["-o", tmp_path / "v.json", "-o", tmp_path / "v.csv", "--report", tmp_path / "page"]
     status, out, err = run(capsys, *common, *outputs)
     assert (status, err) == (0, "")
     first = (tmp_path / "v.json").read_text()
@@ -99,7 +99,7 @@ def test_the_command_writes_json_a_table_and_a_page_and_repeats_itself(capsys, t
     assert page.count("<img") == 3
     assert run(capsys, *common, *outputs, "--jobs", 2)[0] == 0
     assert (tmp_path / "v.json").read_text() == first
-    assert run(capsys, "explain", tmp_path / "v.ecsv", "-q", "depth_error")[0] == 0
+    assert run(capsys, "explain", tmp_path / "v.csv", "-q", "depth_error")[0] == 0
 
 
 def test_the_papers_experiment_on_the_users_own_kois(data):

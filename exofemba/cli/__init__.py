@@ -4,6 +4,8 @@ Each command is the `command` of the module with its name. Those modules import 
 their functions, so that `--help` starts at once.
 """
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -34,6 +36,7 @@ def main(args: list[str] | None = None) -> None:
     """Run a command and exit: 0 if all was done, 1 if some KOIs were not, 2 for a wrong call or input."""
     # The matrices are tiny and stars are spread over processes, so BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # spares a last collection of all that the libraries have loaded
     try:
         status = cli.main(args, prog_name="exofemba", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -39,7 +39,8 @@ def burg(forward: Singles, backward: Singles, valid: Mask, run: Singles, reflect
         if count < 12 * m:
             break
         k = np.float32((float(differences) - sums) / (float(differences) + sums) * (1 - 1e-7))
-        reflection[m - 1], variance = k, float(sums) * differences / (float(sums) + differences) / count
+        reflection[m - 1] = k
+        variance = float(float(sums) * differences / (float(sums) + differences) / count)
         for t in range(n - m):
             f, b = ahead[t], behind[t]
             ahead[t] = f + k * b

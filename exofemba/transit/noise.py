@@ -33,10 +33,10 @@ def fit_filter(series: Series, values: Array, valid: Mask) -> tuple[Array, float
         chosen = (starts[:, None] + np.arange(FIT_BLOCK)).ravel()
         values, valid = values[chosen], valid[chosen]
         valid[::FIT_BLOCK] = False
-    values = np.where(valid, values + _dither()[: len(values)], 0).astype(np.float32)
+    singles = np.where(valid, values + _dither()[: len(values)], 0).astype(np.float32)
     reflection, taps = np.zeros(series.order), np.zeros(series.order + 1)
     taps[0] = 1
-    variance = ar.burg(values, values.copy(), valid, np.empty_like(values), reflection)
+    variance = ar.burg(singles, singles.copy(), valid, np.empty_like(singles), reflection)
     ar.levinson(reflection, taps)
     return taps, variance**0.5
 

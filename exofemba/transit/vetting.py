@@ -27,6 +27,8 @@ def strongest_dip(phases: Array, depths: Array, weights: Array, n_transits: int)
         return Dip(np.nan, np.nan, False)
     z = depths * np.sqrt(weights)
     scale = max(1.4826 * median(np.abs(z)), 1)
+    # Only an eccentricity over 0.9 could put an eclipse this near the transit.
+    z = z * (np.abs(phases - 0.5) < 0.475)
     best = int(z.argmax())
     # Lone artefacts reach several sigma in real data, and only repeats average them away.
     needed = 5 + 12 / n_transits

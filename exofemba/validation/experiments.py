@@ -23,6 +23,8 @@ KM_PER_EARTH_RADIUS = 6378.1
 LIGHTKURVE_SHARE = 20
 """The lightkurve recipe is so slow that it is run on one star in this many."""
 LIST_LENGTH = 300
+MOST_WITH_POINTS = 1000
+"""Trials. Larger campaigns keep a few kilobytes of each planet, and no data to plot."""
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Bench:
                 self.backdrops[number % len(self.backdrops)] if self.backdrops else None,
                 batman=batman,
                 lightkurve=peers and number * LIGHTKURVE_SHARE < count,
+                points=count <= MOST_WITH_POINTS,
             )
             for number in range(count)
         ]

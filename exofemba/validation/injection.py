@@ -64,6 +64,8 @@ class Trial:
     """The light curve to inject into; by default a simulated one."""
     batman: bool = False
     lightkurve: bool = False
+    points: bool = False
+    """Whether to keep the detrended cadences, for plots."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,9 @@ def run_trial(trial: Trial) -> Recovered:
     curves = measure_star(
         light.time, light.flux, light.quarter, light.exposure, [ephemeris_of(koi) for koi in kois]
     )
-    recovered = Recovered(system, [c if isinstance(c, str) else c.without_points() for c in curves])
+    recovered = Recovered(
+        system, [c if isinstance(c, str) or trial.points else c.without_points() for c in curves]
+    )
     if trial.batman and kois:
         fits = [
             peers.batman_fit(light, k, [o for o in kois if o is not k], host_of(system.star)) for k in kois
