@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from dataclasses import replace
 
 import dask
@@ -46,7 +48,8 @@ def client():
         sockets = [socket for process in processes for socket in process.net_connections()]
         assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
         yield client
-        client.wait_for_workers(2)  # dask cannot close a worker that it is restarting
+        with suppress(TimeoutError):
+            client.wait_for_workers(2, timeout=30)  # dask cannot close a worker that it is restarting
 
 
 def test_workers_fetch_their_own_files_and_one_is_killed_in_mid_run(client, tmp_path, monkeypatch):
@@ -86,7 +89,10 @@ def test_a_validation_finds_the_same_on_a_cluster(client):
 
 def test_a_star_that_kills_every_worker_costs_only_itself(client):
     def fatal(number):
-        return os.kill(os.getpid(), signal.SIGKILL) if number == 3 else -number
+        if number == 3:
+            time.sleep(2)  # dask does not replace a worker that dies before it has finished starting
+            os.kill(os.getpid(), signal.SIGKILL)
+        return -number
 
     with Workers(scheduler=client) as workers:
         outcomes = dict(workers.map(fatal, range(12), 12))
