@@ -176,14 +176,13 @@ def main() -> None:
         parser.error(f"no Kepler light curve under {args.data}")
     most = max(len(star.files.paths) for star in found)
     whole = [star for star in found if len(star.files.paths) >= 0.75 * most]
-    # Cutting out many known transits would leave far more gaps than real light curves have.
-    clear = [star for star in whole if sum(koi.duration / koi.period for koi in star.known) < 0.03] or whole
+    typical = [star for star in whole if len(star.known) <= 1] or whole
 
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         work = Path(folder)
         if hosts := [star.files.kepid for star in whole if star.known][:PEER_STARS]:
             per_star("Real KOIs", [args.data], args.catalog, hosts, work)
-        table = mock_archive.make(work / "data", clear, args.stars, args.seed)
+        table = mock_archive.make(work / "data", typical, args.stars, args.seed)
         table.write(work / "koi.csv")
         tried = range(1, min(args.stars, 2 * PEER_STARS) + 1)
         folders = [work / "data" / str(kepid) for kepid in tried]

@@ -9,7 +9,8 @@ from astropy.io import fits
 from astropy.table import Table
 
 from exofemba.validation.injection import Backdrop
-from exofemba.validation.population import Population, System, draw_system
+from exofemba.validation.population import Population, draw_system
+from exofemba.validation.truth import Planet
 
 
 @dataclass(frozen=True)
@@ -27,22 +28,19 @@ class _File:
             layout = np.asarray(table.data).dtype, len(table.data), table.fileinfo()["datLoc"]
         return cls(path.name, path.read_bytes(), *layout)
 
-    def write(self, folder: Path, system: System, backdrop: Backdrop, exposure: float) -> None:
-        raw, kepid = bytearray(self.raw), system.star.kepid
+    def write(self, folder: Path, kepid: int, planet: Planet, exposure: float) -> None:
+        raw = bytearray(self.raw)
         card = raw.index(b"KEPLERID=")
         raw[card + 10 : card + 30] = b"%20d" % kepid
         table = np.frombuffer(raw, self.dtype, self.rows, self.start)
-        time = np.nan_to_num(table["TIME"].astype(float))
-        factor = np.where(backdrop.clear(time, exposure), 1, np.nan)
-        for planet in system.planets:
-            factor *= planet.flux(time, exposure)
+        factor = planet.flux(np.nan_to_num(table["TIME"].astype(float)), exposure)
         with np.errstate(invalid="ignore"):
             table["PDCSAP_FLUX"] *= factor
         (folder / f"kplr{kepid:09d}{self.name[13:]}").write_bytes(raw)
 
 
 def make(folder: Path, backdrops: Sequence[Backdrop], stars: int, seed: int) -> Table:
-    """Write the files, and give their KOI table. The stars are numbered from 1."""
+    """Write the files, and give their KOI table. Each star, numbered from 1, keeps its KOIs and gains one."""
     rows = []
     for first, backdrop in enumerate(backdrops, 1):
         light, files = backdrop.read(), [_File.read(path) for path in backdrop.files.paths]
@@ -52,12 +50,12 @@ def make(folder: Path, backdrops: Sequence[Backdrop], stars: int, seed: int) -> 
                 pass
             (own := folder / str(kepid)).mkdir(parents=True)
             for file in files:
-                file.write(own, system, backdrop, light.exposure[0])
+                file.write(own, kepid, system.planets[0], light.exposure[0])
             star = system.star
             rows += [
                 (kepid, f"K{kepid:05d}.{n:02d}", "CANDIDATE", koi.period, koi.epoch, 24 * koi.duration, star.radius,
                  star.mass, star.teff)
-                for n, koi in enumerate(system.kois, 1)
+                for n, koi in enumerate([system.kois[0], *backdrop.known], 1)
             ]  # fmt: skip
     names = ("disposition", "period", "time0bk", "duration", "srad", "smass", "steff")
     return Table(rows=sorted(rows), names=["kepid", "kepoi_name", *(f"koi_{name}" for name in names)])

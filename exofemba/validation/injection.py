@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from exofemba.archive import Koi, Library, Photometry, StarFiles
 from exofemba.archive.cache import light_curve_folder
@@ -17,7 +16,6 @@ from exofemba.transit.host import EARTH_RADII_PER_SOLAR
 from exofemba.validation import peers
 from exofemba.validation.population import Population, System, draw_system, inject
 from exofemba.validation.stars import simulate_star
-from exofemba.validation.truth import Array
 from exofemba.workers import Workers
 
 if TYPE_CHECKING:
@@ -38,16 +36,12 @@ class Backdrop:
     files: StarFiles
     known: tuple[Koi, ...] = ()
 
-    def clear(self, time: Array, exposure: Array | float) -> NDArray[np.bool_]:
-        clear = np.ones(len(time), dtype=bool)
-        for koi in self.known:
-            if koi.period > 0 and koi.duration > 0 and np.isfinite(koi.epoch):
-                clear &= np.abs(peers.offsets(time, koi)[1]) > 0.8 * koi.duration + exposure
-        return clear
-
     def read(self) -> Photometry:
         light = Library(offline=True).read(self.files)
-        clear = self.clear(light.time, light.exposure)
+        clear = np.ones(len(light.time), dtype=bool)
+        for koi in self.known:
+            if koi.period > 0 and koi.duration > 0 and np.isfinite(koi.epoch):
+                clear &= np.abs(peers.offsets(light.time, koi)[1]) > 0.8 * koi.duration + light.exposure
         if clear.sum() < FEWEST_CADENCES:
             raise UnmeasurableError(f"it has under {FEWEST_CADENCES} cadences outside known transits")
         return Photometry(light.time[clear], light.flux[clear], light.quarter[clear], light.exposure[clear])
