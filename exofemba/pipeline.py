@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
 
@@ -96,7 +96,7 @@ def ephemeris_of(koi: Koi, times: Iterable[float] | None = None) -> Ephemeris:
 
 
 def host_of(star: Star) -> Host:
-    return Host.derive(**{name: value for name, value in asdict(star).items() if name != "kepid"})
+    return Host.derive(**{name: value for name, value in vars(star).items() if name != "kepid"})
 
 
 def _ephemerides(
@@ -207,6 +207,7 @@ def radii(
 
     measured: dict[int, Measured] = {}
     with workers:
+        threads = workers.cores(len(planets))
         for star in _measure_all(
             planets, library, workers, progress, need_files=bool(manifest or from_manifest)
         ):
@@ -241,6 +242,7 @@ def radii(
         [derived[koi.kepid] for koi in kois],
         [curves[koi.name] for koi in kois],
         method=method,
+        threads=threads,
         meta={"catalog_date": table.date},
         notes=tuple(dict.fromkeys(notes)),
     )

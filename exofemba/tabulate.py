@@ -38,6 +38,7 @@ def tabulate(
     measured: Sequence[TransitCurve | str],
     *,
     method: str = "auto",
+    threads: int = 1,
     meta: Mapping[str, Any] | None = None,
     notes: Sequence[str] = (),
 ) -> Result:
@@ -69,7 +70,9 @@ def tabulate(
     }
     values |= {name: of_each(hosts, name) for name in ("teff", "kepmag", "dilution")}
     if curves:
-        for name, found in estimate(list(curves.values()), [hosts[row] for row in rows], method).items():
+        for name, found in estimate(
+            list(curves.values()), [hosts[row] for row in rows], method, threads
+        ).items():
             values.setdefault(name, np.full(n, np.nan))[rows] = found
     judged = [name for name in ("grazing", "radius", "density_tension") if name in values]
     values["flags"] = [

@@ -98,7 +98,8 @@ class Workers:
             self._pool.shutdown(wait=True, kill_workers=True)
             self._pool = None
 
-    def _size(self, count: int) -> int:
+    def cores(self, count: int) -> int:
+        """How many of `count` tasks would run at once."""
         if self.remote:
             return max(sum(self._client.nthreads().values()), 8)
         if self._jobs == -1 or (self._jobs is None and count >= WORTH_A_POOL):
@@ -127,7 +128,7 @@ class Workers:
         self, function: Callable[[Task], Outcome], tasks: Iterable[Task], count: int
     ) -> Iterator[tuple[Task, Outcome | str]]:
         """Each of the `count` tasks with its outcome, or the reason why it has none, as they finish."""
-        size = self._size(count)
+        size = self.cores(count)
         if size > 1:
             yield from self._spread(function, iter(tasks), size)
         elif count:

@@ -90,7 +90,7 @@ def per_star(label: str, data: Sequence[Path], table: Any, kepids: Sequence[int]
     for warm_up in (ours, lambda: lightkurve(1), lambda: batman(1)):
         warm_up()
     n = len(stars)
-    own, recipe, fit = cpu(ours) / n, cpu(lightkurve, n) / n, cpu(batman, n) / n
+    own, recipe, fit = sum(cpu(ours) for _ in range(5)) / 5 / n, cpu(lightkurve, n) / n, cpu(batman, n) / n
     print(f"{label}: {n} stars, {sum(len(kois) for _, kois in stars)} KOIs; CPU time a star, after imports")
     show("exofemba.radii", f"{1e3 * own:.1f} ms")
     show("lightkurve recipe", f"{1e3 * recipe:.0f} ms, {recipe / own:.0f}x ours")

@@ -6,10 +6,11 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from exofemba.archive.fits import identify
+from exofemba.archive.records import StarFiles
 from exofemba.errors import InputError
 
 _NAMED = re.compile(r"kplr(\d{9})-\d{13}_[ls]lc\.fits(?:\.gz)?", re.IGNORECASE)
@@ -23,6 +24,13 @@ _HEADER_BYTES = 30 * 2880
 class FolderIndex:
     files: dict[int, list[str]]
     notes: tuple[str, ...]
+    _asked: dict[int, StarFiles] = field(default_factory=dict)
+
+    def star(self, kepid: int) -> StarFiles | None:
+        """Paths are slow to make, so only for the stars that are asked for, and once."""
+        if kepid in self.files and kepid not in self._asked:
+            self._asked[kepid] = StarFiles(kepid, tuple(map(Path, sorted(set(self.files[kepid])))))
+        return self._asked.get(kepid)
 
 
 def scan(roots: Iterable[Path], skip: Path) -> FolderIndex:

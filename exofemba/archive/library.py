@@ -71,8 +71,8 @@ class Library:
 
     def on_disk(self, kepid: int) -> StarFiles:
         """What there is of a star without the network."""
-        if own := self._local.index.files.get(kepid):
-            return StarFiles(kepid, tuple(map(Path, sorted(set(own)))))
+        if own := self._local.index.star(kepid):
+            return own
         files = self._local.holdings.star(kepid, accept_damaged=self.offline)
         if files.problem and self.offline and load_listing(self.cache, kepid) != {}:
             return replace(files, problem=f"{files.problem}, and the run is offline")

@@ -1,6 +1,7 @@
 """From shrunk curves to the numbers that are reported: depths, radius ratios and radii, with their errors."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from exofemba.transit.host import EARTH_RADII_PER_SOLAR, Host
 from exofemba.transit.prior import Geometry, Posterior, fit_transits, learn_population
 
 _CHUNK = 64
+_MOST_THREADS = 4
 
 
 def _quantiles(geometry: Geometry, sigmas: tuple[float, ...], extra_variance: Array) -> Array:
@@ -108,18 +110,23 @@ def _smoothed(curves: Sequence[TransitCurve], hosts: Sequence[Host]) -> tuple[Ar
     return raw / share, noise / share[..., None] ** 2
 
 
-def estimate(curves: Sequence[TransitCurve], hosts: Sequence[Host], method: str = "auto") -> dict[str, Array]:
+def estimate(
+    curves: Sequence[TransitCurve], hosts: Sequence[Host], method: str = "auto", threads: int = 1
+) -> dict[str, Array]:
     """Shrink the curves, each with its host, and give an array for each quantity, in the result table's units."""
     law, others = learn_population(curves), None
     if method != "auto":
         from exofemba.transit.common_noise import shrink_with_common_noise
 
         others = shrink_with_common_noise(*_smoothed(curves, hosts), method)
-    parts = []
-    for start in range(0, len(curves), _CHUNK):
+
+    def shrink(start: int) -> dict[str, Array]:
         rows = slice(start, start + _CHUNK)
         posterior = fit_transits(curves[rows], hosts[rows], law)
         if others:
             posterior = _with_curves(posterior, others[0][rows], others[1][rows])
-        parts.append(_numbers(posterior, _smoothed(curves[rows], hosts[rows])[0], hosts[rows]))
+        return _numbers(posterior, _smoothed(curves[rows], hosts[rows])[0], hosts[rows])
+
+    with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
+        parts = list(pool.map(shrink, range(0, len(curves), _CHUNK)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
