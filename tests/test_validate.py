@@ -134,7 +134,7 @@ def test_known_transits_are_cut_out_before_injection(data):
     ("settings", "message"),
     [
         ({"trials": 0}, "trials must be"),
-        ({"trials": 10**9}, "2,000,000"),
+        ({"trials": 10**9}, "1,000,000"),
         ({"seed": -1}, "seed must be"),
         ({"only": "everything"}, "unknown experiment"),
         ({"output": "v.txt"}, "cannot tell a format"),

@@ -7,7 +7,14 @@ from exofemba.cli.progress import Display
 
 
 @click.command()
-@click.option("--stars", default=300, show_default=True, metavar="N", help="How many to simulate.")
+@click.option(
+    "--stars",
+    type=click.IntRange(1, 100_000),
+    default=300,
+    show_default=True,
+    metavar="N",
+    help="How many to simulate.",
+)
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The same seed gives the same stars.")
 @click.option("--jobs", "-j", type=int, metavar="N", help="Worker processes. Default: every core.")
 @click.option(

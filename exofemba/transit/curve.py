@@ -103,7 +103,7 @@ class TransitCurve:
     time_format: str = "bkjd"
 
     def without_points(self) -> "TransitCurve":
-        """A copy a few kilobytes in size, with all that shrinkage needs and no light curve."""
+        """A smaller copy, with all that shrinkage needs and no light curve."""
         transits = self.transits.copy()
         transits["points"] = 0
         return replace(self, transits=transits, points=np.empty(0, POINTS))

@@ -20,7 +20,7 @@ from exofemba.workers import Workers
 if TYPE_CHECKING:
     from exofemba.pipeline import Progress
 
-MOST_TRIALS = 2_000_000
+MOST_TRIALS = 1_000_000
 MOST_DATASETS = 1000
 
 

@@ -24,7 +24,7 @@ LIGHTKURVE_SHARE = 20
 """The lightkurve recipe is so slow that it is run on one star in this many."""
 LIST_LENGTH = 300
 MOST_WITH_POINTS = 1000
-"""Trials. Larger campaigns keep a few kilobytes of each planet, and no data to plot."""
+"""Trials. Larger campaigns keep no detrended data."""
 
 
 @dataclass

@@ -17,6 +17,7 @@ THRESHOLD = 7.1
 WORST = 0.5
 """A peer's or the raw curve's relative error is capped here, so that a few failed fits do not decide its rms."""
 CLEAN_FLAGS = ("ttv", "grazing", "odd_even", "secondary", "depth_varies", "too_large", "density_mismatch")
+FEWEST_FOR_VALLEY = 100
 RADIUS_EDGES = np.geomspace(0.8, 5, 33)
 
 
@@ -162,6 +163,8 @@ def misled(case: str, columns: Columns) -> Row:
 
 def _dip(radii: Array) -> tuple[float, float]:
     """The emptiest radius near the valley's, and the density there over that on its two sides."""
+    if len(radii) < FEWEST_FOR_VALLEY:
+        return np.nan, np.nan
     trial = np.log(VALLEY) + np.linspace(-0.25, 0.25, 101)
 
     def density(at: Array) -> Array:
