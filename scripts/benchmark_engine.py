@@ -25,7 +25,7 @@ def main() -> None:
         print(markdown("Two of twenty columns", rows))
         return
     if not find_spec("pygmmis"):
-        parser.error("pyGMMis is needed: pip install 'exofemba[peers]'")
+        parser.error("pyGMMis is needed: pip install pygmmis")
     print(markdown("Beside pyGMMis", compare(seed=args.seed)), flush=True)
     regrets = pivot(other_priors(seed=args.seed), "prior", "{regret:.3f}".format_map)
     print(markdown("Regret on other priors", regrets), flush=True)

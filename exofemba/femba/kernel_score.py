@@ -86,7 +86,7 @@ def _vines() -> Any:
     try:
         import pyvinecopulib
     except ImportError:
-        raise ValueError("method 'kde_m' needs pyvinecopulib: pip install 'exofemba[vine]'") from None
+        raise ValueError("method 'kde_m' needs pyvinecopulib: pip install pyvinecopulib") from None
     return pyvinecopulib
 
 
