@@ -1,15 +1,15 @@
 """From targets to a result: measure every star in parallel, shrink once, tabulate."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeGuard
+from typing import TYPE_CHECKING, Any, Protocol
 
 from exofemba import archive, store
 from exofemba.archive import Catalog, Koi, Library, Manifest, Star, StarFiles
 from exofemba.archive.catalog import target_names
+from exofemba.archive.content import is_path, listed
 from exofemba.destinations import FilePath, check_destinations
 from exofemba.errors import ExofembaError, InputError
 from exofemba.store import Measured
@@ -111,10 +111,6 @@ def _ephemerides(
     return planets
 
 
-def _is_path(value: Any) -> TypeGuard[FilePath]:
-    return isinstance(value, str | os.PathLike)
-
-
 def radii(
     targets: Any = (),
     *,
@@ -175,11 +171,11 @@ def radii(
     Result
         With one row for each KOI, in the order asked, whether or not it could be measured.
     """
-    lists = [list] if isinstance(list, str | os.PathLike) else [*(list or ())]
+    lists = listed(list)
     names = target_names(targets) + [name for path in lists for name in archive.read_targets(path)]
     workers = Workers(jobs, scheduler)
     library = Library(data, cache=cache, offline=offline, connections=connections, refresh=refresh)
-    inputs = [Path(path) for path in (*lists, catalog, stars, times, from_manifest) if _is_path(path)]
+    inputs = [Path(path) for path in (*lists, catalog, stars, times, from_manifest) if is_path(path)]
     check_destinations(inputs, library.data, output=output, report=report, manifest=manifest)
 
     notes: Sequence[str] = ()

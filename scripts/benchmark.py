@@ -20,7 +20,7 @@ from exofemba.destinations import SUFFIXES
 from exofemba.pipeline import host_of
 from exofemba.tabulate import tabulate
 from exofemba.validation import peers
-from exofemba.validation.injection import Backdrop, own_stars
+from exofemba.validation.injection import Backdrop
 
 PEER_STARS = 10
 OPEN_FILES = 256
@@ -170,7 +170,7 @@ def main() -> None:
     except exofemba.ExofembaError as error:
         parser.error(str(error))
     found = [
-        Backdrop(files, tuple(catalog.siblings(files.kepid))) for files in library.gather(own_stars(library))
+        Backdrop(files, tuple(catalog.siblings(files.kepid))) for files in library.gather(library.own_stars)
     ]
     if not found:
         parser.error(f"no Kepler light curve under {args.data}")

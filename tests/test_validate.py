@@ -4,27 +4,19 @@ import json
 
 import numpy as np
 import pytest
+from fixtures.commands import run
 
 import exofemba
-from exofemba.cli import main
 from exofemba.errors import InputError
 from exofemba.results import plain_columns
-
-
-def run(capsys, *args):
-    with pytest.raises(SystemExit) as stop:
-        main([*map(str, args)])
-    return stop.value.code, *capsys.readouterr()
 
 
 def overall(validation, name):
     return validation[name].rows[-1]
 
 
-def test_the_demo_says_that_it_is_simulated_and_shows_the_gain(capsys, tmp_path):
-    status, out, err = run(
-        capsys, "demo", "--stars", 25, "-o", tmp_path / "demo.ecsv", "--report", tmp_path / "r"
-    )
+def test_the_demo_says_that_it_is_simulated_and_shows_the_gain(tmp_path):
+    status, out, err = run("demo", "--stars", 25, "-o", tmp_path / "demo.ecsv", "--report", tmp_path / "r")
     assert status == 0
     assert "simulated" in err
     assert "simulated" in out.splitlines()[0]
@@ -83,10 +75,10 @@ def test_an_injected_valley_keeps_its_place():
     assert smooth["fill"] > smooth["true_fill"] - 0.2
 
 
-def test_the_command_writes_json_a_table_and_a_page_and_repeats_itself(capsys, tmp_path):
+def test_the_command_writes_json_a_table_and_a_page_and_repeats_itself(tmp_path):
     common = ["validate", "--trials", 8, "--seed", 3, "--only", "injection", "--only", "geometry"]
     outputs = ["-o", tmp_path / "v.json", "-o", tmp_path / "v.csv", "--report", tmp_path / "page"]
-    status, out, err = run(capsys, *common, *outputs)
+    status, out, err = run(*common, *outputs)
     assert (status, err) == (0, "")
     first = (tmp_path / "v.json").read_text()
     findings = json.loads(first, parse_constant=pytest.fail)["findings"]
@@ -97,9 +89,9 @@ def test_the_command_writes_json_a_table_and_a_page_and_repeats_itself(capsys, t
         page.replace("<", ">").split(">")
     )
     assert page.count("<img") == 3
-    assert run(capsys, *common, *outputs, "--jobs", 2)[0] == 0
+    assert run(*common, *outputs, "--jobs", 2)[0] == 0
     assert (tmp_path / "v.json").read_text() == first
-    assert run(capsys, "explain", tmp_path / "v.csv", "-q", "depth_error")[0] == 0
+    assert run("explain", tmp_path / "v.csv", "-q", "depth_error")[0] == 0
 
 
 def test_the_papers_experiment_on_the_users_own_kois(data):

@@ -5,6 +5,7 @@ import io
 import os
 import zlib
 from pathlib import Path
+from typing import Any, TypeGuard
 
 from exofemba.errors import InputError
 
@@ -12,6 +13,15 @@ MAX_BYTES = 256 * 2**20
 """Fifty times the KOI table, or a month of short cadence."""
 
 FilePath = str | os.PathLike[str]
+
+
+def is_path(value: object) -> TypeGuard[FilePath]:
+    return isinstance(value, str | os.PathLike)
+
+
+def listed(value: Any) -> list[Any]:
+    """An option that takes one path or name, several, or None."""
+    return [value] if is_path(value) else [*(value or ())]
 
 
 def read_bytes(path: Path) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exofemba.archive.cache import cache_root, light_curve_folder, load_listing
-from exofemba.archive.content import FilePath, read_bytes
+from exofemba.archive.content import FilePath, listed, read_bytes
 from exofemba.archive.fits import Segment, read_segment
 from exofemba.archive.folders import FolderIndex, lightkurve_roots, scan
 from exofemba.archive.holdings import Holdings
@@ -42,8 +42,7 @@ class Library:
         connections: int = DEFAULT_CONNECTIONS,
         refresh: bool = False,
     ) -> None:
-        given = [data] if isinstance(data, str | os.PathLike) else list(data or ())
-        self.data = tuple(dict.fromkeys(Path(path).expanduser().resolve() for path in given))
+        self.data = tuple(dict.fromkeys(Path(path).expanduser().resolve() for path in listed(data)))
         for path in self.data:
             if not path.exists():
                 raise InputError(f"the data folder {path} does not exist")
@@ -68,6 +67,11 @@ class Library:
         """What was passed over in the data folders, and which services this process has given up on."""
         downloader = vars(self._local).get("downloader")  # only if one was needed
         return self._local.index.notes + (downloader.notes if downloader else ())
+
+    @property
+    def own_stars(self) -> list[int]:
+        """The stars that have files in the data folders."""
+        return sorted(self._local.index.files)
 
     def on_disk(self, kepid: int) -> StarFiles:
         """What there is of a star without the network."""

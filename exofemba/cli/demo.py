@@ -2,7 +2,7 @@
 
 import click
 
-from exofemba.cli.printing import print_notes
+from exofemba.cli.printing import print_notes, print_written
 from exofemba.cli.progress import Display
 
 
@@ -50,6 +50,5 @@ def command(stars: int, seed: int, jobs: int | None, output: str | None, report:
     print_notes(found.notes)
     if report:
         found.injected.report(report)
-    if written := [*filter(None, [output, report])]:
-        click.echo(f"Wrote {', '.join(written)}")
+    print_written(output, report)
     return 0

@@ -50,6 +50,11 @@ def print_result(table: "QTable", *, abridge: bool) -> None:
     click.echo(f"{sum(table['status'] == 'ok'):,} of {len(table):,} KOIs measured.")
 
 
+def print_written(*paths: str | None) -> None:
+    if any(paths):
+        click.echo(f"Wrote {', '.join(filter(None, paths))}")
+
+
 def print_notes(notes: Sequence[str]) -> None:
     for note in notes[:MOST_NOTES]:
         click.echo(f"exofemba: {_printable(note)}", err=True)

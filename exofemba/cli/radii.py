@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from exofemba.cli import options
-from exofemba.cli.printing import print_notes, print_result
+from exofemba.cli.printing import print_notes, print_result, print_written
 from exofemba.cli.progress import Display
 
 
@@ -40,6 +40,5 @@ def command(targets: Sequence[str], lists: Sequence[str], all_: bool, **settings
         result = radii(options.named_targets(targets, ()), list=lists, all=all_, progress=display, **settings)
     print_result(result.table, abridge=bool(settings["output"] or settings["report"]))
     print_notes(result.notes)
-    if written := [settings[name] for name in ("output", "report", "manifest") if settings[name]]:
-        click.echo(f"Wrote {', '.join(written)}")
+    print_written(settings["output"], settings["report"], settings["manifest"])
     return 0 if all(result.table["status"] == "ok") else 1

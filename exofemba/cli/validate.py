@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from exofemba.cli import options
-from exofemba.cli.printing import print_notes
+from exofemba.cli.printing import print_notes, print_written
 from exofemba.cli.progress import Display
 
 
@@ -54,6 +54,5 @@ def command(targets: Sequence[str], lists: Sequence[str], all_: bool, **settings
         )
     click.echo(found)
     print_notes(found.notes)
-    if written := [*settings["output"], *filter(None, [settings["report"]])]:
-        click.echo(f"Wrote {', '.join(written)}")
+    print_written(*settings["output"], settings["report"])
     return 0

@@ -110,7 +110,8 @@ def _straight(
     fits = [fit(library().typical, 1.0)]
     if fits[0][0] > 20:
         fits += [fit(library().typical, stretch) for stretch in stretches]
-        fits += [] if own is None else [fit(own, 1.0)]
+        if own is not None:
+            fits.append(fit(own, 1.0))
     return max(fits, key=lambda found: found[0])
 
 
@@ -164,16 +165,17 @@ def search(
     apart = period > 8 * duration
     periodic, ends, shape, stretch, depth = _straight(bins, position, own, STRETCHES if apart else ())
     shifts = ends[0] + number / last * (ends[1] - ends[0])
+    lone = np.zeros(len(centres), dtype=bool)
+    if not apart:
+        return Found(shifts * duration / STEPS, shape, duration, float(depth), False, lone)
+
     product, weight = bins.correlate(library().typical)
-    drift = (
-        _find_drift(product, weight, depth, periodic) if apart and not steady and len(centres) > 2 else None
-    )
+    drift = None if steady or len(centres) < 3 else _find_drift(product, weight, depth, periodic)
     if drift:
         shifts, depth = np.interp(number / last, position, drift[0]) - reach, drift[1]
         shape, stretch = library().typical, 1.0
 
-    lone = np.zeros(len(centres), dtype=bool)
-    if apart and len(centres) <= MOST_FOR_LONE and depth**2 * weight.sum(axis=0).max() / len(centres) > 5**2:
+    if len(centres) <= MOST_FOR_LONE and depth**2 * weight.sum(axis=0).max() / len(centres) > 5**2:
         if per_block > 1:
             bins = Bins.around(noise, centres, number, duration, reach)
         product, weight = bins.correlate(shape, stretch)

@@ -1,6 +1,5 @@
 """`validate`: choose the light curves, run the experiments and write what they found."""
 
-import os
 from collections.abc import Iterable, MutableSequence, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 from exofemba import archive
 from exofemba.archive import Library
 from exofemba.archive.catalog import target_names
+from exofemba.archive.content import is_path, listed
 from exofemba.destinations import FilePath, check_report
 from exofemba.errors import ExofembaError, InputError
 from exofemba.pipeline import radii
 from exofemba.results import Result
 from exofemba.validation.experiments import EXPERIMENTS, Bench
-from exofemba.validation.injection import Backdrop, own_stars
+from exofemba.validation.injection import Backdrop
 from exofemba.validation.outcome import Validation, check_destination
 from exofemba.workers import Workers
 
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
 
 MOST_TRIALS = 1_000_000
 MOST_DATASETS = 1000
-
-
-def _listed(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str | os.PathLike) else [*(value or ())]
 
 
 def _check(trials: int, datasets: int, seed: int, only: Sequence[str]) -> None:
@@ -115,10 +111,10 @@ def validate(
     report : path
         A folder for a page of tables and plots.
     """
-    only, outputs = _listed(only) or [*EXPERIMENTS], _listed(output)
+    only, outputs = listed(only) or [*EXPERIMENTS], listed(output)
     _check(trials, datasets, seed, only)
     workers, library = Workers(jobs, scheduler), Library(data, cache=cache, offline=offline)
-    inputs = [path for path in (*_listed(list), catalog) if isinstance(path, str | os.PathLike)]
+    inputs = [path for path in (*listed(list), catalog) if is_path(path)]
     for path in outputs:
         check_destination(path, inputs, library.data)
         if Path(path).suffix.lower() != ".json" and "injection" not in only:
@@ -136,12 +132,13 @@ def validate(
             scheduler=scheduler, progress=progress,
         )  # fmt: skip
         notes += measured.notes
+    kepids: Sequence[int] | None = None
+    if measured is None and library.data:
+        kepids = library.own_stars
+    elif measured is not None and only != ["paper"]:
+        kepids = sorted({int(k) for k in measured.table["kepid"][measured.table["status"] == "ok"] if k})
     backdrops: Sequence[Backdrop] = ()
-    if (measured is not None or library.data) and not (measured is not None and only == ["paper"]):
-        if measured is None:
-            kepids = own_stars(library)
-        else:
-            kepids = sorted({int(k) for k in measured.table["kepid"][measured.table["status"] == "ok"] if k})
+    if kepids is not None:
         backdrops = _backdrops(library, kepids[:trials], catalog, notes, cache=cache, offline=offline)
 
     count = progress.count if progress else None

@@ -63,7 +63,8 @@ class Bench:
             for number in range(count)
         ]
         recovered, failures = recover(trials, self.workers, self.progress, label)
-        self.notes += [f"{label}: {len(failures)} trial(s) failed, first {failures[0]}"] if failures else []
+        if failures:
+            self.notes.append(f"{label}: {len(failures)} trial(s) failed, first {failures[0]}")
         if not any(one.curves for one in recovered):
             raise InputError(f"no planet could be injected: {failures[0] if failures else 'try more trials'}")
         return recovered

@@ -7,25 +7,26 @@ from io import BytesIO
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader
+from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from exofemba import __version__
 from exofemba.destinations import SIGNATURE
 from exofemba.errors import InputError
+from exofemba.report.plots import BLUE, ORANGE
 from exofemba.validation.findings import Finding
 from exofemba.validation.scores import RADIUS_EDGES
 
 if TYPE_CHECKING:
     from exofemba.validation.outcome import Validation
 
-_BLUE, _ORANGE = "#0072b2", "#d55e00"
 _MOST_POINTS = 5000
 
 
 def _depth(finding: Finding, ax: Axes) -> None:
     snr = finding.arrays["snr"][:_MOST_POINTS]
-    for name, label, colour in (("raw", "smoothed", _ORANGE), ("ours", "shrunk", _BLUE)):
+    for name, label, colour in (("raw", "smoothed", ORANGE), ("ours", "shrunk", BLUE)):
         ax.plot(
             snr, 100 * finding.arrays[name][:_MOST_POINTS], ".", ms=3, color=colour, label=label, alpha=0.6
         )
@@ -36,13 +37,13 @@ def _depth(finding: Finding, ax: Axes) -> None:
 
 def _ratio(finding: Finding, ax: Axes) -> None:
     impact, errors = (finding.arrays[name][:_MOST_POINTS] for name in ("impact", "ours"))
-    ax.plot(impact, 100 * errors, ".", ms=3, color=_BLUE, alpha=0.6)
+    ax.plot(impact, 100 * errors, ".", ms=3, color=BLUE, alpha=0.6)
     ax.axhline(0, color="0.3", lw=0.8)
     ax.set(xlabel="true impact parameter", ylabel="error of Rp/Rs (%)")
 
 
 def _valley(finding: Finding, ax: Axes) -> None:
-    for (name, counts), colour in zip(finding.arrays.items(), (_BLUE, _ORANGE), strict=True):
+    for (name, counts), colour in zip(finding.arrays.items(), (BLUE, ORANGE), strict=True):
         ax.stairs(counts["true"], RADIUS_EDGES, color=colour, fill=True, alpha=0.18, label=f"{name}, true")
         ax.stairs(counts["found"], RADIUS_EDGES, color=colour, lw=1.5, label=f"{name}, found")
     ax.set(xscale="log", xlabel="radius (Earth radii)", ylabel="detected planets")
@@ -71,8 +72,6 @@ def draw(name: str, findings: Mapping[str, Finding], ax: Axes | None) -> Axes:
         choices = ", ".join(key for key in _PLOTS if key in findings) or "none"
         raise InputError(f"no plot of {name!r}; this validation has: {choices}")
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.subplots(layout="constrained")[1]
     _PLOTS[name](findings[name], ax)
     return ax

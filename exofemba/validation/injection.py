@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from exofemba.archive import Koi, Library, Photometry, StarFiles
-from exofemba.archive.cache import light_curve_folder
-from exofemba.archive.folders import scan
 from exofemba.errors import UnmeasurableError
 from exofemba.pipeline import ephemeris_of, host_of
 from exofemba.transit.curve import TransitCurve
@@ -22,11 +20,6 @@ if TYPE_CHECKING:
     from exofemba.results import Result
 
 FEWEST_CADENCES = 500
-
-
-def own_stars(library: Library) -> list[int]:
-    """The stars that have files in the user's folders."""
-    return sorted(scan(library.data, light_curve_folder(library.cache)).files)
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,12 @@ import numpy as np
 from exofemba.archive import Koi, Photometry
 from exofemba.transit.host import Host
 from exofemba.validation.truth import Array
-
-
-def _lightkurve() -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        import lightkurve
-    return lightkurve
+from exofemba.views import import_lightkurve
 
 
 def lightkurve_depths(light: Photometry | Sequence[Path], kois: Sequence[Koi]) -> list[float]:
     """Read, stitch, flatten with the transits masked, fold, and take the lowest of 75 bins."""
-    lk = _lightkurve()
+    lk = import_lightkurve()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if isinstance(light, Photometry):

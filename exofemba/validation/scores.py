@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from exofemba.results import Result, plain_columns
+from exofemba.tabulate import LARGEST_PLANET
 from exofemba.validation.findings import Finding, Row
 from exofemba.validation.population import VALLEY
 from exofemba.validation.truth import Array
@@ -135,7 +136,7 @@ def _raised(columns: Columns, *flags: str) -> np.ndarray:
 def false_flags(columns: Columns) -> Finding:
     true = {
         "grazing": columns["true_impact"] + columns["true_ratio"] > 1,
-        "too_large": columns["true_radius"] > 25,
+        "too_large": columns["true_radius"] > LARGEST_PLANET,
     }
     rows = []
     for flag in CLEAN_FLAGS:

@@ -1,12 +1,13 @@
 import json
+from functools import partial
 
 import astropy.units as u
 import numpy as np
 import pytest
 from astropy.table import MaskedColumn, QTable, Table
+from fixtures import commands
 from matplotlib.figure import Figure
 
-from exofemba.cli import main
 from exofemba.errors import InputError
 from exofemba.validation.explain import explain
 from exofemba.validation.explain.index_fit import normal_scores
@@ -165,19 +166,14 @@ def test_an_enormous_table_is_refused():
 
 
 @pytest.fixture
-def run(results, tmp_path, capsys, monkeypatch):
+def run(results, tmp_path, monkeypatch):
     """Run `exofemba explain` in a folder that holds all.ecsv and few.ecsv; give status, output and errors."""
     monkeypatch.chdir(tmp_path)
     results["status"], results["flags"], results["depth"] = "ok", "", 100.0
     results.write("all.ecsv")
     results[:12].write("few.ecsv")
 
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["explain", *arguments])
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+    return partial(commands.run, "explain")
 
 
 def test_the_command_prints_json_and_draws(run, tmp_path):
