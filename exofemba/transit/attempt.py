@@ -106,7 +106,7 @@ def _add_eclipse(fold: Fold) -> None:
     """Model a secondary eclipse, which would otherwise pass into the phase curve and from there into the depth."""
     if not any(track.coherent for track in fold.tracks):
         return
-    fold.update(free=True)
+    _refresh(fold, free=True)
     dip = strongest_dip([scan_phases(fold, track) for track in fold.tracks], int(fold.used.sum()))
     if dip.z < dip.needed:
         return
@@ -118,8 +118,7 @@ def _add_eclipse(fold: Fold) -> None:
         locating.start(eclipse, dip.depth)
         eclipse.align()
         fold.eclipse = eclipse
-        for one in (eclipse, fold):
-            one.update(free=True)
+        _refresh(fold, free=True)
 
 
 def _refresh(fold: Fold, *, free: bool) -> None:

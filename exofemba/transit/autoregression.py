@@ -2,6 +2,8 @@
 
 Its precision matrix Q is banded, and known in closed form up to the ends of a stretch (the Gohberg-Semencul
 formula), provided that the stretch is longer than the order. `taps` is the whitening filter, starting with 1.
+Q is given as its `band`, which is its row away from the ends, and two `corners` (2, order, order) to take from that.
+Indices in the inner loops are unsigned, since the test for negative ones stops vectorisation.
 """
 
 import numpy as np
@@ -15,6 +17,7 @@ NEGLIGIBLE = 1e-11
 """Relative flux."""
 SMOOTHING, CERTAIN = 10.0, 16.0
 """A coefficient is shrunk by the chi-squared of about this many orders, unless its own exceeds the second."""
+_ONE = np.uint64(1)
 POINTS_PER_COEFFICIENT = 12
 """An order m is fitted only if this many times m points have m unbroken predecessors."""
 
@@ -85,76 +88,79 @@ def durbin(autocovariance: Array, taps: Array) -> float:
     return log_determinant
 
 
-def precision(taps: Array) -> tuple[Array, Array]:
-    """Q as a `band`, its row away from the ends, and the two `corners` (2, order, order) to take from that."""
-    order = len(taps) - 1
-    hankel = np.lib.stride_tricks.sliding_window_view(np.append(taps[1:], np.zeros(order - 1)), order).copy()
-    corner = hankel @ hankel.T
-    return np.correlate(taps, taps, "full"), np.stack([corner, corner[::-1, ::-1]])
+@kernel
+def fill_corner(taps: Array, corner: Array) -> None:
+    """What Q lacks at the start of a stretch: entry (i, j) is the sum over k > 0 of a_(i+k) a_(j+k)."""
+    last = len(corner) - 1
+    for i in range(last, -1, -1):
+        for j in range(np.uint64(last + 1)):
+            corner[i, j] = taps[i + 1] * taps[j + _ONE]
+        for j in range(np.uint64(last * (i < last))):
+            corner[i, j] += corner[i + 1, j + _ONE]
 
 
 @kernel
 def _entry(band: Array, corners: Array, i: int, j: int, start: int, stop: int) -> float:
     order = corners.shape[1]
     entry = band[np.uint64(order + i - j)]
-    if max(i, j) < start + order:
+    if i < start + order and j < start + order:
         entry -= corners[0, i - start, j - start]
-    if min(i, j) >= stop - order:
+    if i >= stop - order and j >= stop - order:
         entry -= corners[1, i - stop + order, j - stop + order]
     return entry
 
 
 @kernel
-def _accumulate(out: Array, scale: float, values: Array) -> None:
-    for t in range(len(out)):
-        out[t] += scale * values[t]
+def convolve(band: Array, bounds: Indices, values: Array, work: Array, out: Array) -> None:
+    """Write to `out` each stretch of `values` convolved with the `band`. `work` is as long as both together.
 
-
-@kernel
-def multiply(band: Array, corners: Array, bounds: Indices, values: Array, work: Array, out: Array) -> None:
-    """Add Q times `values` to `out`. The order is a multiple of four; `work` is two orders longer than `values`."""
-    order = corners.shape[1]
-    for s in range(len(bounds) - 1):
-        own, own_out = values[bounds[s] : bounds[s + 1]], out[bounds[s] : bounds[s + 1]]
+    The order is a multiple of four, and so many lags are taken in one pass.
+    """
+    order = len(band) // 2
+    for stretch in range(len(bounds) - 1):
+        own, own_out = (
+            values[bounds[stretch] : bounds[stretch + 1]],
+            out[bounds[stretch] : bounds[stretch + 1]],
+        )
         n = len(own)
-        work[: n + 2 * order] = 0
-        _accumulate(work[order : order + n], 1.0, own)
-        _accumulate(own_out, float(band[order]), own)
-        for k in range(1, order + 1, 4):  # four lags at a time, to pass over the stretch less often
-            q0, q1, q2, q3 = band[order + k], band[order + k + 1], band[order + k + 2], band[order + k + 3]
+        for t in range(order):
+            work[t] = work[order + n + t] = 0
+        for t in range(np.uint64(n)):
+            work[np.uint64(order) + t], own_out[t] = own[t], band[order] * own[t]
+        for k in range(1, order + 1, 4):
+            p, q, r, s = band[order + k], band[order + k + 1], band[order + k + 2], band[order + k + 3]
             left, right = work[order - k - 3 :], work[order + k :]
             for t in range(n):
                 own_out[t] += (
-                    q0 * (left[t + 3] + right[t])
-                    + q1 * (left[t + 2] + right[t + 1])
-                    + q2 * (left[t + 1] + right[t + 2])
-                    + q3 * (left[t] + right[t + 3])
+                    p * (left[t + 3] + right[t])
+                    + q * (left[t + 2] + right[t + 1])
+                    + r * (left[t + 1] + right[t + 2])
+                    + s * (left[t] + right[t + 3])
                 )
-        for t in range(order):
-            _accumulate(own_out[:order], -own[t], corners[0, t])
-            _accumulate(own_out[n - order :], -own[n - order + t], corners[1, t])
 
 
 @kernel
 def scatter(
-    band: Array, corners: Array, bounds: Indices, stretch: Indices, rows: Indices, values: Array, out: Array
-) -> None:
-    """Add Q[:, rows] times `values` to `out`."""
+    band: Array, corners: Array, bounds: Indices, stretch: Indices,
+    rows: Indices, values: Array, filled: Array, out: Array,
+) -> None:  # fmt: skip
+    """Add `values` to `filled` at `rows`, and Q[:, rows] times them to `out`."""
     order = corners.shape[1]
     for i in range(len(rows)):
         t, value = rows[i], values[i]
         if abs(value) < NEGLIGIBLE:
             continue
+        filled[t] += value
         start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
         low, high = max(t - order, start), min(t + order + 1, stop)
         shift = np.uint64(low - t + order)
-        # Unsigned, or the test for negative indices stops vectorisation.
         for k in range(np.uint64(high - low)):
             out[np.uint64(low) + k] += value * band[shift + k]
-        if t < start + order:
-            _accumulate(out[start : start + order], -value, corners[0, t - start])
-        if t >= stop - order:
-            _accumulate(out[stop - order : stop], -value, corners[1, t - stop + order])
+        for end in range(2):
+            origin = stop - order if end else start
+            if origin <= t < origin + order:
+                for k in range(np.uint64(order)):
+                    out[np.uint64(origin) + k] -= value * corners[end, t - origin, k]
 
 
 @kernel
@@ -189,34 +195,30 @@ def relevel(sums: Array, bounds: Indices, keep: Mask, residual: Array, filled: A
 
 @kernel
 def multiply_sparse(
-    band: Array,
-    corners: Array,
-    bounds: Indices,
-    stretch: Indices,
-    rows: Indices,
-    columns: Indices,
-    values: Array,
-    sign: float,
-    out: Array,
-) -> None:
-    """Add `sign` times Q[rows, columns] times the matrix `values` to `out`. Both lists of indices are sorted."""
+    band: Array, corners: Array, bounds: Indices, stretch: Indices,
+    rows: Indices, columns: Indices, values: Array, weight: Array, out: Array,
+) -> None:  # fmt: skip
+    """Add Q[rows, columns] times the matrix `values` to `out`, with a `weight` for each stretch.
+
+    Both lists of indices are sorted. Four columns are taken at a time, of which the last few may count for nothing.
+    """
     order, first, last = corners.shape[1], 0, 0
     for i in range(len(rows)):
         t = rows[i]
-        start, stop = bounds[stretch[t]], bounds[stretch[t] + 1]
+        start, stop, own = bounds[stretch[t]], bounds[stretch[t] + 1], weight[stretch[t]]
         while first < len(columns) and columns[first] < max(t - order, start):
             first += 1
         while last < len(columns) and columns[last] < min(t + order + 1, stop):
             last += 1
-        inside = start + order <= t < stop - order
-        for j in range(np.uint64(first), np.uint64(last)):
-            q = (
-                band[np.uint64(order + t - columns[j])]
-                if inside
-                else _entry(band, corners, t, columns[j], start, stop)
-            )
-            for c in range(values.shape[1]):
-                out[i, c] += sign * q * values[j, c]
+        for j in range(first, last, 4):
+            a, b = np.uint64(j), np.uint64(min(j + 1, last - 1))
+            c, d = np.uint64(min(j + 2, last - 1)), np.uint64(min(j + 3, last - 1))
+            p = _entry(band, corners, t, columns[a], start, stop) * own
+            q = _entry(band, corners, t, columns[b], start, stop) * own * (b > a)
+            r = _entry(band, corners, t, columns[c], start, stop) * own * (c > b)
+            s = _entry(band, corners, t, columns[d], start, stop) * own * (d > c)
+            for k in range(values.shape[1]):
+                out[i, k] += p * values[a, k] + q * values[b, k] + r * values[c, k] + s * values[d, k]
 
 
 @kernel

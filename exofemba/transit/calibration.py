@@ -6,6 +6,7 @@ import numpy as np
 
 from exofemba.transit import basis
 from exofemba.transit.basis import Array
+from exofemba.transit.compiled import identity
 from exofemba.transit.curve import BandFit
 from exofemba.transit.fold import Fold
 from exofemba.transit.lines import EPHEMERIS_ERROR
@@ -42,7 +43,7 @@ def _blend(prior: float, scatter: float, freedom: int) -> float:
         return prior
     return max(
         (MODEL_WORTH * prior + freedom * scatter) / (MODEL_WORTH + freedom),
-        scatter / (1 + 4 / np.sqrt(freedom)),
+        scatter / (1 + 4 / freedom**0.5),
     )
 
 
@@ -58,11 +59,12 @@ def variance_scales(fold: Fold, track: Track, scan: Scan) -> Scales:
     if not (weight := fold.template @ information @ fold.template) > 0:
         return Scales(1.0, 1.0, 1.0)
     depth = fold.template / np.sqrt(weight)
-    shapes = generic().variations - np.outer(depth, information @ depth @ generic().variations)
-    terms = (terms - terms.mean(axis=0)) * np.sqrt((repeats + 1) / max(repeats, 1))
-    expected = max(float(np.trace(shapes.T @ information @ shapes)), 1e-9 * float(np.trace(information)))
-    depth_scale = _blend(_blend(1.0, *null), np.sum((terms @ depth) ** 2), repeats)
-    shape_scale = _blend(1.0, np.sum((terms @ shapes) ** 2) / expected, 2 * repeats)
+    shapes = generic().variations - depth[:, None] * (information @ depth @ generic().variations)
+    terms -= terms.sum(axis=0) / max(len(terms), 1)
+    scatter = terms.T @ terms * ((repeats + 1) / max(repeats, 1))
+    expected = max(float(np.vdot(shapes, information @ shapes)), 1e-9 * float(information.trace()))
+    depth_scale = _blend(_blend(1.0, *null), float(depth @ scatter @ depth), repeats)
+    shape_scale = _blend(1.0, float(np.vdot(shapes, scatter @ shapes)) / expected, 2 * repeats)
     # Variability in step with the orbit repeats with the transits, so only the other phases can show it.
     scales = _blend(1.0, *null), max(depth_scale, _blend(0.0, *null)), shape_scale
     # If the filter was fitted to all of these data, a scatter below its own is luck.
@@ -86,12 +88,12 @@ def _rescaled(fit: BandFit, template: Array, depth_scale: float, shape_scale: fl
     dual = fit.information @ template
     extra = (1 / depth_scale - 1 / shape_scale) / max(float(template @ dual), 1e-300)
     score = fit.score / shape_scale + extra * (template @ fit.score) * dual
-    return BandFit(fit.band, score, fit.information / shape_scale + extra * np.outer(dual, dual))
+    return BandFit(fit.band, score, fit.information / shape_scale + extra * dual[:, None] * dual)
 
 
 def _over(part: Array, whole: Array) -> Array:
     """`part` times the inverse of `whole`. Both are symmetric, and may be singular."""
-    return np.linalg.solve(whole + 1e-10 * np.trace(part) * np.eye(basis.SIZE), part).T
+    return np.linalg.solve(whole + 1e-10 * part.trace() * identity(basis.SIZE), part).T
 
 
 def _widened(fit: BandFit, variance: Array) -> BandFit:
@@ -109,15 +111,17 @@ def _timing_terms(fold: Fold) -> tuple[Array, Array]:
     variance where it is coupled to the curve, as it is by a transit that lacks one side.
     """
     weights, information = fold.shift_weights * fold.used, fold.information
+    total = float(weights.sum())
     gain = weights @ ((fold.shifts - fold.lateness) ** 2 - (fold.shifts - fold.times.shifts) ** 2)
-    shift = np.clip(np.sqrt(fold.times.fitted / float(weights.sum())), SMALL_SHIFT, EPHEMERIS_ERROR)
+    shift = min(max(np.sqrt(fold.times.fitted / total), SMALL_SHIFT), EPHEMERIS_ERROR)
     direction = information @ (basis.smeared(fold.template, np.array([shift]))[0] - fold.template)
-    loss = max(abs(fold.template @ direction), weights.sum() * shift**2 / 8)
-    change, variance = direction * (fold.times.fitted - gain) / 2 / loss, np.zeros_like(information)
+    loss = max(abs(fold.template @ direction), total * shift**2 / 8)
+    change, variance = direction * (fold.times.fitted - gain) / 2 / loss, np.zeros(information.shape)
     if not fold.fixed:
-        line = np.vstack([fold.used, fold.used * np.linspace(-1, 1, len(weights))])
+        place = np.arange(len(weights)) * (2 / max(len(weights) - 1, 1)) - 1
+        line = np.array([fold.used, fold.used * place])
         coupling = line @ sum(track.coupling[:, :-1] for track in fold.tracks)
-        spread = np.linalg.inv((line * weights) @ line.T + np.eye(2) / EPHEMERIS_ERROR**2)
+        spread = np.linalg.inv((line * weights) @ line.T + identity(2) / EPHEMERIS_ERROR**2)
         variance += coupling.T @ spread @ coupling
     if fold.average:  # a fold that follows its sinusoid already has the mean
         return change + fold.average.score_change * (not fold.varies), variance + fold.average.score_variance
@@ -132,24 +136,21 @@ def disagreement(fold: Fold, tracks: list[Track], scales: list[Scales]) -> float
     sums = []
     for track, scale in zip(tracks, scales, strict=True):
         own = fold.used & track.usable
-        segment = np.unique(track.segments()[own], return_inverse=True)[1]
+        segment = track.segments[own] - track.segments.min()
         sums.append(
             [
                 np.bincount(segment, values[own] / scale.depth)
                 for values in (track.depth_sums, track.depth_weights)
             ]
         )
-    product, weight = np.hstack(sums)
+    product, weight = np.concatenate(sums, axis=1)
     product, weight = product[weight > 0], weight[weight > 0]
     if (freedom := len(weight) - 1) < 1:
         return BASIS_ERROR
     squares = product @ (product / weight) - product.sum() ** 2 / weight.sum()
     excess = max((squares - 2 * np.sqrt(2 * freedom)) / freedom - 1, 0)
-    return float(
-        np.clip(
-            np.sqrt(excess * weight.sum()) / max(product.sum(), 1e-300), BASIS_ERROR, LARGEST_DISAGREEMENT
-        )
-    )
+    error = float(np.sqrt(excess * weight.sum()) / max(product.sum(), 1e-300))
+    return min(max(error, BASIS_ERROR), LARGEST_DISAGREEMENT)
 
 
 def band_fits(fold: Fold, scales: list[Scales]) -> list[BandFit]:
@@ -166,7 +167,7 @@ def band_fits(fold: Fold, scales: list[Scales]) -> list[BandFit]:
                 part = _over(track.information, fold.information)
                 fit = BandFit(band, track.score + part @ change, track.information)
                 fit = _widened(fit, part @ variance @ part.T / share)
-                fit, level = _rescaled(fit, template, scale.depth, scale.shape), track.level()
+                fit, level = _rescaled(fit, template, scale.depth, scale.shape), track.level
                 score, information = score + fit.score * level, information + fit.information * level**2
         if information.any():
             fits.append(BandFit(band, score, information))

@@ -51,7 +51,7 @@ def _away_from(series: Series, planets: Iterable[Transits], valid: Mask, least: 
 def first_noise(series: Series, planets: Sequence[Transits]) -> tuple[Noise, Mask]:
     """A noise model from the data between the transits, and where those are."""
     clear = _away_from(series, planets, series.observed, 0.2 if series.long else 0.05)
-    level = series.sums(series.flux * clear) / np.maximum(series.sums(clear.astype(float)), 1)
+    level = series.sums(series.flux * clear) / np.maximum(series.count_without((~clear).nonzero()[0]), 1)
     flux = series.flux - series.spread(level)
     if series.long:
         order = series.order if len(flux) < spectrum.FIT_CADENCES else FIRST_ORDER
@@ -62,15 +62,17 @@ def first_noise(series: Series, planets: Sequence[Transits]) -> tuple[Noise, Mas
         baseline = spectrum.baseline_filter(series, max(duration for _, duration, _ in planets))
         noise = Noise(series, flux, baseline.taps, series.observed)
         scatter = series.white_scatter * baseline.innovation**0.5
-    noise.weight = noise.weight / max(scatter, spectrum.NOISE_FLOOR) ** 2
+    weight = noise.weight / max(scatter, spectrum.NOISE_FLOOR) ** 2
     if series.detail:
-        noise.detail_weight = noise.weight * noise.white_gain / median(series.detail.count[series.observed])
+        noise.detail_weight = weight * noise.white_gain / median(series.detail.count[series.observed])
+    noise.reweigh(weight)
     return noise, clear
 
 
 def _spectrum_filter(noise: Noise, keep: Mask, planets: Planets) -> Array:
     series, scatter = noise.series, median(noise.weight) ** -0.5
-    valid = keep | (~noise.keep & np.roll(keep, 1) & np.roll(keep, -1))  # a lone gap has a good estimate
+    valid = keep.copy()
+    valid[1:-1] |= ~noise.keep[1:-1] & keep[2:] & keep[:-2]  # a lone gap has a good estimate
     valid[noise.noisy[noise.noisiness > TOO_NOISY]] = False
     memory = 1.5 * series.memory
     deep = [
@@ -150,9 +152,8 @@ def subtract_phase_curves(noise: Noise, planets: Planets) -> bool:
         if track.coherent and not track.harmonics and _is_mild(noise, planets):
             orbit = fold.predicted, fold.period, fold.duration
             if count := regressors.coherent_harmonics(noise, noise.product, noise.keep, *orbit):
-                noise.subtract_fit(
-                    regressors.harmonics(noise.series.time, fold.period, fold.predicted[0], count)
-                )
+                waves = regressors.harmonics(noise.series.time, fold.period, fold.predicted[0], count)
+                noise.subtract_fit(waves, np.arange(1, count + 1).repeat(2) / fold.period)
                 subtracted = True
     return subtracted
 
@@ -165,9 +166,10 @@ def _add_strong_phase_curves(noise: Noise, planets: Planets, clear: Mask) -> Non
     """These hide in a noise model that has learned them, but not in the plain differences between cadences."""
     if all(fold.duration / fold.period < regressors.LEAST_DUTY for fold, _ in planets):
         return
-    flux, steps, paired = noise.series.flux, np.zeros(len(clear)), clear & np.roll(clear, 1)
-    np.subtract(flux[1:], flux[:-1], out=steps[1:])
+    flux, steps, paired = noise.series.flux, np.zeros(len(clear)), clear.copy()
+    paired[1:] &= clear[:-1]
     paired[noise.series.bounds[:-1]] = False
+    np.subtract(flux[1:], flux[:-1], out=steps[1:], where=paired[1:])
     _add_phase_curves(noise, planets, steps, paired, weak=False)
 
 

@@ -1,12 +1,18 @@
 """What makes the inner loops fast."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+}
 SIGMA_PER_MAD = 1.4826
 """A normal distribution's standard deviation over the median of its absolute values."""
 
@@ -19,9 +25,18 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(**_OPTIONS)(function)
 
 
+def keep_freed_memory() -> None:
+    """Spare each star a thousand page faults, which cost a tenth of its time.
+
+    glibc gives freed memory back to the system unless it has seen a larger block freed. This one is never touched.
+    """
+    np.empty(2**24, np.uint8)
+
+
 def median(values: np.ndarray) -> float:
     """The upper median, without `numpy.median`'s overhead, which is most of its cost on our short arrays."""
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+    (parted := values.copy()).partition(len(values) // 2)
+    return float(parted[len(values) // 2])
 
 
 def log_sum(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -31,12 +46,24 @@ def log_sum(values: np.ndarray) -> tuple[float, np.ndarray]:
     return float(top + np.log(total := shares.sum())), shares / total
 
 
+@cache
+def identity(size: int) -> np.ndarray:
+    matrix = np.eye(size)
+    matrix.flags.writeable = False
+    return matrix
+
+
 def sample(values: np.ndarray, most: int = 2000) -> np.ndarray:
     """Evenly spaced values, enough for a median that is good to a few per cent."""
     return values[:: 1 + len(values) // most]
 
 
+def sample_rows(length: int, most: int) -> np.ndarray:
+    """The places of a `sample`."""
+    return np.arange(0, length, 1 + length // most)
+
+
 def ranges(first: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The `counts[i]` integers from each `first[i]` on, laid end to end."""
-    ends = np.cumsum(counts)
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(first + counts - ends, counts)
+    ends = counts.cumsum()
+    return np.arange(ends[-1] if len(ends) else 0) + (first + counts - ends).repeat(counts)

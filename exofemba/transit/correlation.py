@@ -1,6 +1,7 @@
 """Sliding a transit past the data: its depth and weight at each trial shift."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,73 +19,107 @@ _TRIALS_AT_ONCE = 32
 
 @kernel
 def _histogram(
-    time: Array, values: Array, trust: Singles, stretch: Indices, weight: Array,
+    time: Array, values: Array, trust: Singles, bounds: Indices, stretch: Indices, weight: Array,
     first: Indices, last: Indices, origins: Array, row: Indices, width: float, out: Array,
 ) -> None:  # fmt: skip
     scale, top = 1 / width, out.shape[2] - 1.0
     for j in range(len(origins)):
-        origin, sums, weights = origins[j], out[0, row[j]], out[1, row[j]]
-        for t in range(np.uint64(first[j]), np.uint64(last[j])):
-            column = np.uint32(min((time[t] - origin) * scale, top))
-            own = weight[np.uint64(stretch[t])] * (trust[t] > 0)
-            sums[column] -= values[t] * own
-            weights[column] += trust[t] * own
+        origin, start, at = origins[j], first[j], np.uint64(row[j])
+        while start < last[j]:
+            own, stop = weight[stretch[start]], min(last[j], bounds[stretch[start] + 1])
+            for t in range(np.uint64(start), np.uint64(stop)):
+                column = np.uint32(min((time[t] - origin) * scale, top))
+                out[0, at, column] -= values[t] * own
+                out[1, at, column] += trust[t] * own
+            start = stop
 
 
 @kernel
 def _slide(sums: Array, template: Array, gain: float, out: Array) -> None:
     for row in range(sums.shape[1]):
-        product, weight = out[0, row], out[1, row]
-        for k in range(len(template)):
-            values, counts, height = sums[0, row, k:], sums[1, row, k:], template[k]
-            for shift in range(len(product)):
-                product[shift] += height * values[shift]
-                weight[shift] += gain * height * height * counts[shift]
+        for k in range(np.uint64(len(template))):
+            height = template[k]
+            for shift in range(np.uint64(out.shape[2])):
+                out[0, row, shift] += height * sums[0, row, k + shift]
+                out[1, row, shift] += gain * height * height * sums[1, row, k + shift]
 
 
 @kernel
-def _sum_along(table: Array, starts: Indices, out: Array) -> None:
-    for path in range(len(starts)):
-        total = out[path]
-        for row in range(len(table)):
-            values = table[row, starts[path, row] :]
-            for i in range(len(total)):
-                total[i] += values[i]
+def _sum_along(table: Array, paths: Indices, columns: int, depth: int, out: Array) -> None:
+    """Four rows of the flat `table` at a time, of which the last few may count for nothing."""
+    last = paths.shape[1] - 1
+    for path in range(len(paths)):
+        for row in range(0, last + 1, 4):
+            j, k, m = min(row + 1, last), min(row + 2, last), min(row + 3, last)
+            a, b = (
+                np.uint64((row * columns + paths[path, row]) * depth),
+                np.uint64((j * columns + paths[path, j]) * depth),
+            )
+            c, d = (
+                np.uint64((k * columns + paths[path, k]) * depth),
+                np.uint64((m * columns + paths[path, m]) * depth),
+            )
+            p, q, r = 1.0 * (j > row), 1.0 * (k > j), 1.0 * (m > k)
+            for i in range(np.uint64(out.shape[1])):
+                out[path, i] += table[a + i] + p * table[b + i] + q * table[c + i] + r * table[d + i]
 
 
 def sum_along(table: Array, paths: Indices, offsets: int) -> Array:
     """Sums (paths, offsets, m) over the rows of `table` (rows, columns, m), at each path's columns plus each offset."""
     depth = table.shape[2]
     out = np.zeros((len(paths), offsets * depth))
-    _sum_along(np.ascontiguousarray(table).reshape(len(table), -1), paths * depth, out)
+    _sum_along(table.ravel(), paths, table.shape[1], depth, out)
     return out.reshape(len(paths), offsets, depth)
 
 
 def histogram(
     noise: Noise, values: Array, trust: Singles, centres: Array, row: Indices, width: float, columns: int
 ) -> Array:
-    """Sums (2, rows, columns) of minus the weighted `values`, and of the weights, in bins around the `centres`."""
+    """Sums (2, rows, columns) of minus the weighted `values`, and of the weights, in bins around the `centres`.
+
+    The `values` are zero where the `trust` is.
+    """
     series, origins = noise.series, centres - columns * width / 2
-    first, last = np.searchsorted(series.time, [origins, origins + columns * width])
+    first, last = series.rows_at(origins, 0.0), series.rows_at(origins, columns * width)
     sums = np.zeros((2, row[-1] + 1, columns))
     _histogram(
-        series.time, values, trust, series.stretch, noise.weight, first, last, origins, row, width, sums
+        series.time,
+        values,
+        trust,
+        series.bounds,
+        series.stretch,
+        noise.weight,
+        first,
+        last,
+        origins,
+        row,
+        width,
+        sums,
     )
     return sums
 
 
-def _gain(noise: Noise, shape: Array, duration: float, period: float) -> float:
+@lru_cache(maxsize=64)
+def _sampled(shape: bytes, exposure: float, step: float) -> tuple[Array, Array]:
+    """A transit at each trial shift, and at each `step`, as far as it reaches. Lengths are in durations."""
+    coefficients = np.frombuffer(shape)
+    reach = basis.half_width(coefficients) + exposure / 2
+    shifts, steps = int(reach * STEPS + 0.5), int(reach / step) + 1
+    x = np.concatenate([np.arange(-shifts, shifts + 1) / STEPS, np.arange(-steps, steps + 1) * step])
+    values = basis.exposed(x, exposure, coefficients)
+    return values[: 2 * shifts + 1], values[2 * shifts + 1 :]
+
+
+def _gain(noise: Noise, sampled: Array, orbit: float) -> float:
     """The information in a train of transits, over what it would be under white noise: |H f|^2 / |f|^2.
 
-    H is the whitening filter. The transit f is sampled twice a cadence, to average over its phase.
+    H is the whitening filter. The transit f is `sampled` twice a cadence, to average over its phase, and the
+    `orbit` is in those steps.
     """
-    step, exposure = noise.series.cadence / duration / 2, noise.series.exposure / duration
-    half = int((basis.half_width(shape) + exposure / 2) / step) + 1
-    sampled = basis.exposed(np.arange(-half, half + 1, dtype=float) * step, exposure, shape)
     taps = np.zeros(2 * len(noise.covariance.taps))
     taps[::2] = noise.covariance.taps
     passed = np.convolve(sampled, taps)
-    power, orbit = passed @ passed, period / duration / step
+    power = passed @ passed
     if orbit < len(passed):  # the next transits are within the filter's memory
         overlap = np.correlate(passed, passed, "full")[len(passed) - 1 :]
         neighbours = np.interp(np.arange(orbit, len(passed), orbit), np.arange(len(passed)), overlap)
@@ -96,13 +131,11 @@ def _add_stationary(
     noise: Noise, centres: Array, row: Indices, shape: Array, duration: float, period: float, out: Array
 ) -> None:
     """For long stretches, where it is enough to allow for missing cadences by their count."""
-    exposure = noise.series.exposure / duration
-    half = int((basis.half_width(shape) + exposure / 2) * STEPS + 0.5)
-    sums = histogram(
-        noise, noise.product, noise.trust, centres, row, duration / STEPS, out.shape[2] + 2 * half
-    )
-    template = basis.exposed(np.arange(-half, half + 1) / STEPS, exposure, shape)
-    _slide(sums, template, _gain(noise, shape, duration, period), out)
+    step = noise.series.cadence / 2
+    template, sampled = _sampled(shape.tobytes(), noise.series.exposure / duration, step / duration)
+    columns = out.shape[2] + len(template) - 1
+    sums = histogram(noise, noise.product, noise.trust, centres, row, duration / STEPS, columns)
+    _slide(sums, template, _gain(noise, sampled, period / step), out)
 
 
 def _add_exact(

@@ -28,19 +28,25 @@ class Covariance:
 
     def __init__(self, series: Series, taps: Array) -> None:
         self.series, self.taps, self.diagonal = series, taps, float(taps @ taps)
-        self._matrix = (*ar.precision(taps), series.bounds, series.stretch)
+        self._band, self._corners = (
+            np.correlate(taps, taps, "full"),
+            np.empty((2, len(taps) - 1, len(taps) - 1)),
+        )
+        ar.fill_corner(taps, self._corners[0])
+        self._corners[1] = self._corners[0, ::-1, ::-1]
+        self._matrix = self._band, self._corners, series.bounds, series.stretch
 
     def loosen(self, keep: Mask, noisy: Indices, noisiness: Array) -> None:
         """Leave out the cadences not to `keep`, and raise the white variance of the `noisy` by these factors."""
         series, loose = self.series, ~keep
         loose[noisy] = True
-        self._is_loose, self.loose = loose, np.flatnonzero(loose)
-        rows = self.loose
+        [rows] = loose.nonzero()
+        self._is_loose, self.loose = loose, rows
         self.stiffness = np.zeros(len(rows))
-        self.stiffness[np.searchsorted(rows, noisy)] = keep[noisy] * self.diagonal / (noisiness - 1)
+        self.stiffness[rows.searchsorted(noisy)] = keep[noisy] * self.diagonal / (noisiness - 1)
         earliest = np.maximum(rows - (len(self.taps) - 1), series.bounds[series.stretch[rows]])
-        first, row = np.searchsorted(rows, earliest), np.arange(len(rows))
-        ends = np.cumsum(row - first + 1)
+        first, row = rows.searchsorted(earliest), np.arange(len(rows))
+        ends = (row - first + 1).cumsum()
         self._factor = (first, ends - 1 - row, np.empty(ends[-1] if len(ends) else 0))
         ar.factor(*self._matrix, rows, self.stiffness, *self._factor)
 
@@ -52,14 +58,16 @@ class Covariance:
 
     def multiply(self, values: Array) -> Array:
         """Q times `values`."""
-        product = np.zeros(len(values))
-        ar.multiply(*self._matrix[:3], values, np.empty(len(values) + 2 * len(self.taps)), product)
+        order, bounds, product = len(self.taps) - 1, self.series.bounds, np.empty(len(values))
+        ar.convolve(self._band, bounds, values, np.empty(len(values) + len(self._band)), product)
+        rows = np.array([bounds[:-1], bounds[1:] - order])[..., None] + np.arange(order)
+        for end, excess in zip(rows, values[rows] @ self._corners, strict=True):
+            product[end] -= excess
         return product
 
     def add(self, rows: Indices, amounts: Array, filled: Array, product: Array) -> None:
-        """Add `amounts` to `filled` at distinct `rows`, and keep `product` equal to Q times it."""
-        filled[rows] += amounts
-        ar.scatter(*self._matrix, rows, amounts, product)
+        """Add `amounts` to `filled` at `rows`, and keep `product` equal to Q times it."""
+        ar.scatter(*self._matrix, rows, amounts, filled, product)
 
     def fill(self, values: Array, filled: Array, product: Array) -> None:
         """Give `filled` its conditional mean at the loose cadences, which makes `product` inv(C) times `values`."""
@@ -80,11 +88,11 @@ class Covariance:
         self.fill(values, filled, product)
         return filled, product
 
-    def solve_columns(self, rows: Indices, columns: Array) -> Array:
-        """inv(C) times `columns`, which are zero outside `rows`, at those rows."""
+    def solve_columns(self, rows: Indices, columns: Array, weight: Array) -> Array:
+        """inv(C) times `columns`, which are zero outside `rows`, at those rows. Each stretch has its `weight`."""
         out, pull = np.zeros(columns.shape), np.zeros((len(self.loose), columns.shape[1]))
-        ar.multiply_sparse(*self._matrix, rows, rows, columns, 1.0, out)
-        ar.multiply_sparse(*self._matrix, self.loose, rows, columns, 1.0, pull)
+        ar.multiply_sparse(*self._matrix, rows, rows, columns, weight, out)
+        ar.multiply_sparse(*self._matrix, self.loose, rows, columns, -weight, pull)
         ar.solve(*self._factor, pull)
-        ar.multiply_sparse(*self._matrix, rows, self.loose, pull, -1.0, out)
+        ar.multiply_sparse(*self._matrix, rows, self.loose, pull, np.ones(len(weight)), out)
         return out

@@ -33,9 +33,9 @@ def _variations(fold: Fold, variance_scale: float) -> tuple[np.ndarray, float, f
     times = fold.times
     if times.significance > 0 and not fold.fixed:  # the errors are known better now
         times = fold.smoothed_times(variance_scale)
-    number, wander = (values - values.mean() for values in (fold.number[fold.used], times.shifts[fold.used]))
+    number, wander = (v - v.sum() / len(v) for v in (fold.number[fold.used], times.shifts[fold.used]))
     wander -= number * (number @ wander) / max(number @ number, 1)
-    variance, significance = float(np.mean(wander**2)), times.significance
+    variance, significance = float(wander @ wander / len(wander)), times.significance
     if fold.fixed:
         significance = float(np.sqrt(fold.shift_weights[fold.used] @ wander**2 / variance_scale))
     elif fold.average:
@@ -56,17 +56,16 @@ def solve_ephemeris(fold: Fold, variance_scale: float) -> Solution:
     slope = weights @ ((number - middle) * shifts) / spread if len(number) > 1 else 0.0
     nearest = int(np.rint(middle))
     shift = weights @ shifts / weights.sum() + slope * (nearest - middle)
-    slope_variance = 1 / spread if len(number) > 1 else np.nan
+    slope_variance = 1 / spread if len(number) > 1 else 0.0
     return Solution(
         nearest,
         period=float(fold.period + slope * fold.duration),
-        period_err=float(np.sqrt(slope_variance) * fold.duration),
+        period_err=float(np.sqrt(slope_variance or np.nan) * fold.duration),
         epoch=float(fold.guess.ephemeris.epoch + nearest * fold.period + shift * fold.duration),
         epoch_err=float(
-            np.sqrt(1 / weights.sum() + np.nan_to_num(slope_variance) * (nearest - middle) ** 2)
-            * fold.duration
+            np.sqrt(1 / weights.sum() + slope_variance * (nearest - middle) ** 2) * fold.duration
         ),
-        ttv_amplitude=float(np.sqrt(2 * variance).round(9) * fold.duration) if len(number) > 2 else np.nan,
+        ttv_amplitude=round((2 * variance) ** 0.5, 9) * fold.duration if len(number) > 2 else np.nan,
         ttv_significance=significance if len(number) > 2 else np.nan,
         varies=bool(varies and len(number) > 2),
     )
@@ -84,11 +83,11 @@ def departures(fold: Fold, solution: Solution) -> list[str]:
             f"only one in {multiple} of the stated transits occurs: it was measured with a period of "
             f"{solution.period:.6f} d, {multiple} times the stated one"
         )
-    ends = solution.epoch + (fold.number[fold.used][[0, -1]] - solution.number) * solution.period
-    late = ends - stated.epoch
+    first, last = ends = fold.number[fold.used][[0, -1]]
+    late = solution.epoch - stated.epoch + (ends - solution.number) * solution.period
     if np.isfinite(stated.period):
-        cycles = np.rint(late.mean() / stated.period - np.ptp(ends) / solution.period * multiple / 2)
-        late -= (cycles + np.array([0, np.rint(np.ptp(ends) / solution.period) * multiple])) * stated.period
+        cycles = (last - first) * multiple
+        late -= (round((late.sum() / stated.period - cycles) / 2) + np.array([0, cycles])) * stated.period
     if stated.times is None and not solution.varies and np.abs(late).max() > RESTART_SHIFT * fold.duration:
         steady = np.ptp(late) < RESTART_SHIFT * fold.duration
         shift = (

@@ -92,12 +92,14 @@ def _log_evidence(scores: Array, information: Array, stated: float) -> Array:
     """
     shapes, log_duration = generic().few
     unit = shapes / np.sqrt(np.vecdot(shapes @ information, shapes))[:, None]
-    z = np.maximum(scores @ unit.T, 1)
-    log_terms = (
-        z**2 / 2 - (np.minimum(np.abs(log_duration), np.abs(log_duration - stated)) / DURATION_ERROR) ** 2 / 2
+    z = np.maximum(unit @ scores.reshape(-1, basis.SIZE).T, 1).astype(np.float32)
+    distance = np.minimum(np.abs(log_duration), np.abs(log_duration - stated)) / DURATION_ERROR
+    log_terms = (z * z - distance.astype(np.float32)[:, None] ** 2) / 2
+    top = log_terms.max(axis=0)
+    evidence = (
+        top + np.log(np.exp(np.maximum(log_terms - top, -50)).sum(axis=0)) - SNR_SLOPE * np.log(z.max(axis=0))
     )
-    top = log_terms.max(axis=-1)
-    return top + np.log(np.exp(log_terms - top[..., None]).sum(axis=-1)) - SNR_SLOPE * np.log(z.max(axis=-1))
+    return evidence.astype(float).reshape(scores.shape[:-1])
 
 
 def _detrended_waves(frequencies: Array, place: Array, share: Array) -> Callable[[Array], Array]:
@@ -112,6 +114,14 @@ def _detrended_waves(frequencies: Array, place: Array, share: Array) -> Callable
     return lambda at: (both := waves(at))[0] - slopes @ both[1]
 
 
+def _columns(pairs: Array, waves: Array) -> Indices:
+    """(paths, blocks): the trial shifts that the strict period takes, and then each sinusoid at each frequency."""
+    steps = np.zeros((1 + len(pairs) * waves.shape[1], waves.shape[2]), np.float32)
+    np.matmul(pairs / STEP, waves.reshape(2, -1), out=steps[1:].reshape(len(pairs), -1), dtype=np.float32)
+    steps += _REACH + 0.5
+    return steps.clip(0, 2 * _REACH, out=steps).astype(np.int64)
+
+
 def average_over_timings(fold: "Fold") -> Average | None:
     """The average for a fold that has settled on a straight line, or None if no sinusoid is worth trying."""
     weight, stretch = fold.shift_weights * fold.used, fold.duration / fold.guess.stated.duration
@@ -119,17 +129,15 @@ def average_over_timings(fold: "Fold") -> Average | None:
     linear, smeared = line.periodogram().max(axis=0), stretch > SMEARED
     if linear.max() < WORTH_TRYING and not smeared:
         return None
-    frequencies, frequency_prior, _ = timing.waves(line.blocks)
+    frequencies, frequency_prior, *_ = timing.waves(line.blocks)
     tried = np.argsort(linear + frequency_prior)[-FREQUENCIES * (4 if smeared else 1) :]
     share, place = (
         np.bincount(line.block, weight, line.blocks) / weight.sum(),
         timing.block_places(line.blocks),
     )
     waves, (pairs, pair_prior) = _detrended_waves(frequencies[tried], place, share), _sinusoids()
-    paths = np.tensordot(pairs, waves(place), 1).reshape(-1, line.blocks)
-
-    columns = np.clip(np.rint(np.vstack([0 * place, paths]) / STEP), -_REACH, _REACH).astype(np.int64)
-    scores = sum_along(_scores(fold, line.block, share), columns + _REACH, OFFSETS)
+    both = waves(place)
+    scores = sum_along(_scores(fold, line.block, share), _columns(pairs, both), OFFSETS)
     evidence = _log_evidence(scores, fold.information, -np.log(stretch))
     likelihood = np.exp(evidence - evidence.max())
     strict = likelihood[0].sum()
@@ -144,5 +152,8 @@ def average_over_timings(fold: "Fold") -> Average | None:
         score_variance=(changes.T * posterior.ravel()) @ changes - np.outer(mean, mean),
         log_bayes_factor=float(np.log(max(varying.sum(), 1e-300) / max(strict, 1e-300))),
         shifts=pairs[pair] @ waves(line.place)[:, frequency],
-        variance=float(posterior.sum(axis=1) @ (paths**2 @ share)),
+        variance=float(
+            posterior.sum(axis=1)
+            @ np.einsum("pi,pj,ijf->pf", pairs, pairs, both[:, None] * both @ share).ravel()
+        ),
     )

@@ -1,12 +1,14 @@
 """One planet's transits in all of a star's datasets: fitting their common shape and their times."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from exofemba.errors import UnmeasurableError
 from exofemba.transit import basis, timing
 from exofemba.transit.basis import Array, Indices, Mask
+from exofemba.transit.compiled import identity, log_sum
 from exofemba.transit.faint_timing import Average, average_over_timings
 from exofemba.transit.guess import LONGEST_DURATION, Guess
 from exofemba.transit.lines import EPHEMERIS_ERROR, FARTHEST
@@ -96,7 +98,7 @@ class Fold:
         self.centres, self.settled = centres, False
         for track in self.tracks:
             track.place(centres, self.duration, self.period)
-        usable = np.any([track.usable for track in self.tracks], axis=0)
+        usable = reduce(np.logical_or, [track.usable for track in self.tracks])
         self.usable, self.used = usable, usable & (self.used | ~self.usable)
 
     def remodel(self, curves: Sequence[Array]) -> None:
@@ -166,22 +168,22 @@ class Fold:
         shapes, score, information = generic(), sum(track.score for track in self.tracks), self.information
         if not shapes.typical @ information @ shapes.typical > 0:
             raise UnmeasurableError(NO_DATA)
-        error = np.abs(np.vecdot(shapes.shapes @ information, shapes.shapes) + 1e-300) ** -0.5
-        z = shapes.shapes @ score * error
-        log_posterior = shapes.log_prior + np.maximum(z, 0) ** 2 / 2
-        posterior = np.exp(log_posterior - log_posterior.max())
-        posterior /= posterior.sum()
-        self.template = (posterior * np.maximum(z, 0.1) * error) @ shapes.shapes
+        columns = shapes.columns
+        error = 1 / np.sqrt(np.abs(np.einsum("km,km->m", information @ columns, columns)) + 1e-300)
+        z = score @ columns * error
+        posterior = log_sum(shapes.log_prior + np.maximum(z, 0) ** 2 / 2)[1]
+        self.template = columns @ (posterior * np.maximum(z, 0.1) * error)
         self.snr, self.log_stretch = float(posterior @ z), float(posterior @ shapes.log_duration)
 
     def _curve_of(self, track: Track) -> Array:
         """The posterior mean of one dataset's curve, under a normal prior around the template."""
-        identity = np.eye(basis.SIZE)
-        spread = (SHAPE_ERROR * self.depth) ** 2 * identity
+        spread = (SHAPE_ERROR * self.depth) ** 2 * identity(basis.SIZE)
         if len(self.tracks) > 1:
             spread += DILUTION_ERROR**2 * np.outer(self.template, self.template)
         left = track.score - track.information @ self.template
-        return self.template + np.linalg.solve(spread @ track.information + identity, spread @ left)
+        return self.template + np.linalg.solve(
+            spread @ track.information + identity(basis.SIZE), spread @ left
+        )
 
     def _split(self, curves: Sequence[Array]) -> None:
         """Each transit's own depth and shift: one Gauss-Newton step from the common curve."""
@@ -190,9 +192,9 @@ class Fold:
             track.split(curve, self.template / self.depth)
             sums += track.depth_sums, track.terms[:, -1], track.depth_weights, track.coupling[:, -1]
         self.depth_weights, self.shift_weights = np.maximum(sums[2:], 1e-100)
-        limit = np.clip(4 / np.sqrt(self.shift_weights), 0.2, 1e3)  # the linear model's reach, or four sigma
+        limit = (4 / np.sqrt(self.shift_weights)).clip(0.2, 1e3)  # the linear model's reach, or four sigma
         self.depths = sums[0] / self.depth_weights
-        self.shifts = self.lateness + np.clip(sums[1] / self.shift_weights, -limit, limit)
+        self.shifts = self.lateness + (sums[1] / self.shift_weights).clip(-limit, limit)
 
     def smoothed_times(self, variance_scale: float = 1.0) -> timing.Times:
         weights, line_error = (
@@ -237,14 +239,16 @@ class Fold:
 
     def _ordinary(self, step: Array) -> Mask:
         """The usable transits, less the few whose depths are outliers: artefacts, or transits that were elsewhere."""
-        if self.usable.sum() < FEWEST_TO_COMPARE:
-            return self.usable
         depths, weights = self.depths[self.usable], self.depth_weights[self.usable]
-        order = np.argsort(depths)
-        median = depths[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]
-        z = np.abs(self.depths - median) * np.sqrt(self.depth_weights)
+        if len(depths) < FEWEST_TO_COMPARE:
+            return self.usable
+        cumulative = weights[order := depths.argsort()].cumsum()
+        median = depths[order[cumulative.searchsorted(cumulative[-1] / 2)]]
+        z = (distance := np.abs(self.depths - median)) * np.sqrt(self.depth_weights)
+        if z[self.usable].max() < OUTLYING_DEPTH:
+            return self.usable
         scale = np.sort(z[self.usable])[int(0.7 * len(depths))] / 1.04  # 70% of normal |z| are below 1.04
-        near = (z < OUTLYING_DEPTH * max(scale, 1)) | (np.abs(self.depths - median) < CLOSE_DEPTH * median)
+        near = (z < OUTLYING_DEPTH * max(scale, 1)) | (distance < CLOSE_DEPTH * median)
         # A transit that is still on its way to its own time is too shallow for now.
         return self.usable & (near | (self.used & (step**2 * self.shift_weights > OUTLYING_DEPTH**2)))
 

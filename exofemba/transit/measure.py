@@ -10,6 +10,7 @@ from exofemba.errors import UnmeasurableError
 from exofemba.records import Dataset
 from exofemba.transit.attempt import Attempt
 from exofemba.transit.basis import Array
+from exofemba.transit.compiled import keep_freed_memory
 from exofemba.transit.curve import Ephemeris, TransitCurve
 from exofemba.transit.filtering import CLIPPED, is_clipped
 from exofemba.transit.fold import DURATION_RANGE, Fold
@@ -211,6 +212,7 @@ def measure_star(datasets: Sequence[Dataset], planets: Sequence[Ephemeris]) -> l
     UnmeasurableError
         If no dataset can be used.
     """
+    keep_freed_memory()
     datasets = [data for data in datasets if len(data.time)]
     if not 0 < len(datasets) <= MOST_DATASETS:
         raise UnmeasurableError(

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from exofemba.transit import autoregression as ar
+from exofemba.transit.autoregression import Singles
 from exofemba.transit.basis import Array, Indices, Mask
-from exofemba.transit.compiled import SIGMA_PER_MAD, median, ranges
+from exofemba.transit.compiled import SIGMA_PER_MAD, median, ranges, sample
 from exofemba.transit.covariance import Covariance
 from exofemba.transit.series import Series
 from exofemba.transit.spectrum import NOISE_FLOOR
@@ -58,8 +59,8 @@ class Noise:
     ----------
     residual
         The flux less the transit models, the regressors and each stretch's mean.
-    keep
-        The cadences in use. The others are integrated out.
+    keep, missing
+        The cadences in use, and the rows of the others, which are integrated out.
     trust
         For each cadence, its weight over its stretch's: 0 if it is not in use, and under 1 if it is noisy.
     filled
@@ -68,6 +69,8 @@ class Noise:
         The inverse covariance times the residual, but for each stretch's `weight`.
     weight
         For each stretch, one over the variance of its innovations.
+    log_weight
+        The mean log of the weights, by which a fit can tell that they have changed.
     departure, detail_weight
         For binned data, the residual within the bins, and for each stretch one over its variance.
     """
@@ -97,13 +100,16 @@ class Noise:
         covariance.refill(before, self.residual, self.filled, self.product)
         self.trust = keep.astype(np.float32)
         self.trust[self.noisy] /= self.noisiness
-        missing = covariance.loose[~keep[covariance.loose]]
-        self.counts = np.diff(self.series.bounds - np.searchsorted(missing, self.series.bounds))
+        self.missing = covariance.loose[~keep[covariance.loose]]
+        self.counts = self.series.count_without(self.missing)
         self._unlevelled = np.zeros(len(self.counts))
         self.reweigh(self.weight)
 
     def reweigh(self, weight: Array) -> None:
-        self.weight = weight
+        self.weight, self.log_weight = (
+            weight,
+            float(np.log(weight * self.detail_weight).sum()) / (2 * len(weight)),
+        )
         if self.regressors:
             self.regressors.prepare(self.covariance, weight)
             self.regressors.refit(self.residual, self.filled, self.product)
@@ -125,19 +131,29 @@ class Noise:
         self.reweigh(self.weight)
         return slice(len(old.amplitudes), len(self.regressors.amplitudes))
 
-    def _trial(self, columns: Array) -> Regressors:
-        trial = Regressors(columns, np.ones(len(columns)))
-        trial.prepare(self.covariance, self.weight)
-        return trial
+    def subtract_fit(self, waves: Singles, frequencies: Array) -> None:
+        """Fit these sinusoids, whose `frequencies` are in cycles a day, and take them out for good.
 
-    def subtract_fit(self, columns: Array) -> None:
-        """Fit these functions of time once, and take them out for good."""
-        self._trial(columns).refit(self.residual, self.filled, self.product)
+        They are nearly orthogonal under inv(C), each with a norm that goes as the filter's power gain at its
+        frequency. That gives the shape of their sum, whose amplitude is then fitted exactly.
+        """
+        taps, weight = self.covariance.taps, self.series.spread(self.weight)
+        turns = np.outer(frequencies * self.series.cadence, np.arange(len(taps)))
+        gain = np.abs(np.exp(2j * np.pi * turns) @ taps) ** 2
+        amplitudes = waves @ (self.product * weight).astype(np.float32) / gain
+        curve = ((amplitudes / np.abs(amplitudes).max()).astype(np.float32) @ waves).astype(float)
+        filled, product = self.covariance.solve(curve)
+        weight *= curve
+        step = weight @ self.product / (weight @ product)
+        self.residual -= step * curve
+        self.filled -= step * filled
+        self.product -= step * product
         self.relevel()
 
     def gain_from(self, columns: Array) -> float:
         """By how much fitting these functions of time would lower chi-squared."""
-        trial = self._trial(columns)
+        trial = Regressors(columns, np.ones(len(columns)))
+        trial.prepare(self.covariance, self.weight)
         pull = trial.weighted @ self.residual
         return float(pull @ trial.covariance @ pull)
 
@@ -167,20 +183,17 @@ class Noise:
         variability, where Q times a constant is that constant times the squared sum of the taps.
         With regressors, a constant among them stands in for the levels.
         """
-        stretch = self.series.stretch[rows]
-        pulled, gain = self.covariance.solve_columns(rows, columns), self.covariance.taps.sum() ** 2
-        gain *= self.series.long and not self.regressors
-        share = gain / np.maximum(self.counts, 1)
-        starts = np.flatnonzero(np.diff(stretch, prepend=-1))
-        if len(rows) and gain * len(rows) > 1e-3 * len(self.keep):
+        stretch, pulled = self.series.stretch[rows], self.covariance.solve_columns(rows, columns, self.weight)
+        gain = self.covariance.taps.sum() ** 2 * (self.series.long and not self.regressors)
+        share = gain * self.weight / np.maximum(self.counts, 1)
+        if gain * len(rows) > 1e-3 * len(self.keep):
+            starts = np.flatnonzero(np.diff(stretch, prepend=-1))
             levels = np.add.reduceat(columns, starts) * share[stretch[starts], None]
             pulled -= np.repeat(levels, np.diff(starts, append=len(rows)), axis=0)
-        weight = self.weight[stretch]
-        pulled *= weight[:, None]
         if self.regressors:
             weighted = self.regressors.weighted[:, rows]
             pulled -= weighted.T @ (self.regressors.covariance @ (weighted @ columns))
-        return pulled, (self.product[rows] - (share * self._unlevelled)[stretch]) * weight
+        return pulled, self.product[rows] * self.weight[stretch] - (share * self._unlevelled)[stretch]
 
     def within(self, rows: Indices) -> tuple[Indices, Array, Array]:
         """The points within these bins, their departures less the slope of the variability, and their weights."""
@@ -205,13 +218,10 @@ class Noise:
 
     def robust_scale(self) -> float:
         """The scatter over what the weights predict, by the median, which transits and flares do not move."""
-        rows = np.arange(0, len(self.keep), 1 + len(self.keep) // 3000)
-        firm = self.keep.copy()
-        firm[self.noisy] = False
-        rows = rows[firm[rows]] if firm[rows].any() else np.flatnonzero(self.keep)
-        z = np.abs(self.product[rows]) * np.sqrt(
-            self.weight[self.series.stretch[rows]] / self.covariance.diagonal
-        )
+        product, stretch, trust = (sample(a, 3000) for a in (self.product, self.series.stretch, self.trust))
+        if not (firm := trust == 1).any():
+            product, stretch, firm = self.product, self.series.stretch, self.keep
+        z = (np.abs(product) * np.sqrt(self.weight / self.covariance.diagonal)[stretch])[firm]
         return SIGMA_PER_MAD * median(z)
 
     def calibrate(self, fitted: float = 0.0) -> None:

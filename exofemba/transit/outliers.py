@@ -3,7 +3,7 @@
 import numpy as np
 
 from exofemba.transit.basis import Array, Indices, Mask
-from exofemba.transit.compiled import kernel, median, sample
+from exofemba.transit.compiled import kernel, median, sample_rows
 from exofemba.transit.noise import Noise
 from exofemba.transit.spectrum import fit_filter
 
@@ -52,45 +52,71 @@ def _flare_length(
 
 @kernel
 def _mark(
-    taps: Array,
-    filled: Array,
-    at: Indices,
-    earliest: Indices,
-    scatter: Array,
-    slack: Array,
-    work: Array,
-    bad: Mask,
-) -> None:
+    taps: Array, diagonal: float, bounds: Indices, product: Array, filled: Array, scatter: Array, slack: Array,
+    work: Array, bad: Mask,
+) -> None:  # fmt: skip
+    """The `product` over Q's `diagonal` is how far a cadence lies from what its neighbours on both sides predict."""
     order, clear = len(taps) - 1, 0
-    for i in range(len(at)):
-        t = at[i]
-        if t >= clear and t >= earliest[i] + order:
-            length = _flare_length(
-                taps, filled[t - order : t + work.shape[1]], scatter[i], slack[i], work[0], work[1]
-            )
-            for k in range(length):
-                bad[t + k] = True
-            clear = t + length + 1 if length else clear
+    for s in range(len(scatter)):
+        sigma = np.sqrt(diagonal) * scatter[s]
+        for t in range(bounds[s], bounds[s + 1]):
+            size = abs(product[np.uint64(t)])
+            if not size > SUSPECT * sigma:
+                continue
+            peak = size >= max(abs(product[t - 1]), abs(product[(t + 1) % len(product)]))
+            if peak and size > THRESHOLD * sigma + slack[t] * diagonal:
+                bad[t] = True
+            if t >= clear and t >= bounds[s] + order:
+                window = filled[t - order : t + work.shape[1]]
+                length = _flare_length(taps, window, scatter[s], slack[t], work[0], work[1])
+                for k in range(length):
+                    bad[t + k] = True
+                clear = t + length + 1 if length else clear
 
 
 def find_outliers(noise: Noise, slack: Array) -> Mask:
     """Cadences to leave out. `slack` is how wrong the transit models may be at each one, in relative flux."""
-    series, product, diagonal = noise.series, noise.product, noise.covariance.diagonal
-    scatter = max(noise.robust_scale(), LEAST_SCALE) / np.sqrt(noise.weight)
-    suspect = SUSPECT * np.sqrt(diagonal) * scatter
-    at = np.flatnonzero((product > suspect.min()) | (product < -suspect.min()))
-    at = at[np.abs(product[at]) > suspect[series.stretch[at]]]
-    stretch = series.stretch[at]
-    scatter, size = scatter[stretch], np.abs(product[at])
-
-    # The product over Q's diagonal is how far a cadence lies from what its neighbours on both sides predict.
-    stands_out = size / diagonal > THRESHOLD * scatter / np.sqrt(diagonal) + slack[at]
-    peak = size >= np.maximum(np.abs(product[at - 1]), np.abs(product[(at + 1) % len(product)]))
-    bad = np.zeros(len(product), dtype=bool)
-    bad[at[stands_out & peak]] = True
-    work = np.empty((2, LONGEST_FLARE + 1))
-    _mark(noise.covariance.taps, noise.filled, at, series.bounds[stretch], scatter, slack[at], work, bad)
+    covariance, scatter = noise.covariance, max(noise.robust_scale(), LEAST_SCALE) / np.sqrt(noise.weight)
+    bad, work = np.zeros(len(slack), dtype=bool), np.empty((2, LONGEST_FLARE + 1))
+    _mark(
+        covariance.taps,
+        covariance.diagonal,
+        noise.series.bounds,
+        noise.product,
+        noise.filled,
+        scatter,
+        slack,
+        work,
+        bad,
+    )
     return bad & noise.keep
+
+
+def _block_variances(noise: Noise, slack: float) -> tuple[Array, Mask]:
+    """Each block's variance over the usual one, and whether it is high, beyond the `slack` of the transit models."""
+    count, diagonal = len(noise.product) // SPELL, noise.covariance.diagonal
+    blocks = noise.product[: count * SPELL].reshape(count, SPELL)
+    seen = np.maximum(SPELL - np.bincount(noise.missing // SPELL, minlength=count)[:count], SPELL // 2)
+    squares = np.einsum("ij,ij->i", blocks, blocks) / seen
+    ratio = squares * (noise.weight / diagonal)[noise.series.stretch[: count * SPELL : SPELL]]
+    ordinary = seen > SPELL // 2
+    ordinary[noise.noisy[noise.noisy < count * SPELL] // SPELL] = False
+    ratio /= max(median(ratio[ordinary]) if np.count_nonzero(ordinary) > 4 else 1.0, LEAST_SCALE**2)
+    return ratio, (ratio > NOISY_SPELL) & (squares > (slack * diagonal) ** 2)
+
+
+def _spell_starts(blocks: Indices, shortest: int) -> Indices:
+    """Those of the sorted `blocks` from which `shortest` follow one another."""
+    firsts = blocks[: max(len(blocks) - shortest + 1, 0)]
+    return firsts[blocks[shortest - 1 :] - firsts == shortest - 1]
+
+
+def _rough(noise: Noise, blocks: Indices) -> Indices:
+    """The edges of an unmodelled transit ring through the filter, but leave most steps between cadences small."""
+    count = len(noise.filled) // SPELL
+    values = noise.filled[: count * SPELL].reshape(count, SPELL)[np.append(blocks, sample_rows(count, 64))]
+    typical = np.sort(np.abs(values[:, 1:] - values[:, :-1]), axis=1)[:, SPELL // 2]
+    return blocks[typical[: len(blocks)] > ROUGHER * median(typical[len(blocks) :])]
 
 
 def find_noisy_spells(noise: Noise, shortest: int, slack: float) -> tuple[Indices, Array]:
@@ -98,42 +124,18 @@ def find_noisy_spells(noise: Noise, shortest: int, slack: float) -> tuple[Indice
 
     A spell lasts at least `shortest` blocks, and its scatter exceeds the `slack` of the transit models.
     """
-    series, whole = noise.series, len(noise.product) // SPELL * SPELL
-    if whole < SPELL * shortest:
+    if len(noise.product) < SPELL * shortest:
         return noise.noisy, noise.noisiness
-    blocks = noise.product[:whole].reshape(-1, SPELL)
-    weight = noise.weight[series.stretch[:whole:SPELL]] / noise.covariance.diagonal
-    loose = noise.covariance.loose
-    seen = np.maximum(
-        SPELL - np.bincount(loose[~noise.keep[loose]] // SPELL, minlength=len(blocks))[: len(blocks)],
-        SPELL / 2,
-    )
-    ratio = np.einsum("ij,ij->i", blocks, blocks) / seen * weight
-    beyond_slack = ratio > slack**2 * noise.covariance.diagonal**2 * weight
-    ordinary = np.ones(len(ratio), dtype=bool)
-    ordinary[noise.noisy[noise.noisy < whole] // SPELL] = False
-    ordinary &= seen > SPELL / 2
-    ratio /= max(median(ratio[ordinary]) if ordinary.sum() > 4 else 1.0, LEAST_SCALE**2)
-    high = (ratio > NOISY_SPELL) & beyond_slack
-    if (
-        high.sum() >= shortest
-    ):  # the edges of an unmodelled transit ring through the filter, but leave most steps small
-        steps = np.abs(
-            np.diff(
-                noise.filled[:whole].reshape(-1, SPELL)[
-                    np.append(np.flatnonzero(high), sample(np.arange(len(high)), 64))
-                ]
-            )
-        )
-        typical = np.sort(steps, axis=1)[:, SPELL // 2]
-        high[high] = typical[: high.sum()] > ROUGHER * median(typical[high.sum() :])
-    sustained = np.convolve(high, np.ones(shortest), "valid") == shortest
-    if not sustained.any():
+    ratio, high = _block_variances(noise, slack)
+    if len(starts := _spell_starts(blocks := high.nonzero()[0], shortest)):
+        starts = _spell_starts(_rough(noise, blocks), shortest)
+    if not len(starts):
         return noise.noisy, noise.noisiness
-    spells = np.flatnonzero(np.convolve(sustained, np.ones(shortest)))
-    factor = noise.variance_factors()
-    factor[:whole].reshape(-1, SPELL)[spells] *= np.convolve(ratio, [0.25, 0.5, 0.25])[spells + 1, None]
-    rows = np.flatnonzero((factor > 1) & series.observed)
+    spells, factor = np.unique(starts[:, None] + np.arange(shortest)), noise.variance_factors()
+    factor[: len(ratio) * SPELL].reshape(-1, SPELL)[spells] *= np.convolve(ratio, [0.25, 0.5, 0.25])[
+        spells + 1, None
+    ]
+    [rows] = ((factor > 1) & noise.series.observed).nonzero()
     return rows, factor[rows]
 
 

@@ -1,6 +1,7 @@
 """The other phases of an orbit: the scatter of depths where there is no transit, and secondary eclipses."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,10 @@ class Scan(NamedTuple):
     product: Array
     weight: Array
 
-    @property
-    def covered(self) -> np.ndarray:
-        return self.weight > max(WELL_COVERED * self.weight.max(initial=0), 1)
+    def covered(self) -> "Scan":
+        """The phases that have enough data to count."""
+        enough = self.weight > max(WELL_COVERED * self.weight.max(initial=0), 1)
+        return Scan(*(values[enough] for values in self))
 
 
 class Dip(NamedTuple):
@@ -63,8 +65,11 @@ def scan_phases(fold: Fold, track: Track) -> Scan:
             pick(noise.series.time[end] for noise in fold.noises) for pick, end in ((min, 0), (max, -1))
         )
         centres, half = np.array([(first + last) / 2]), (last - first) / 2
-    reach = int(np.clip((half / duration - CLEARANCE) * STEPS, 0, MOST_STEPS))
-    phase = (centres[0] - fold.centres[0] + np.arange(-reach, reach + 1) * duration / STEPS) / period % 1
+    reach = min(max(int((half / duration - CLEARANCE) * STEPS), 0), MOST_STEPS)
+    phase = (centres[0] - fold.centres[0]) / period + np.arange(-reach, reach + 1) * (
+        duration / STEPS / period
+    )
+    phase -= np.floor(phase)
 
     def folded(centres: Array, reach: int) -> Array:
         return correlate_all([track.noise], centres, shape, duration, period, reach)
@@ -74,23 +79,26 @@ def scan_phases(fold: Fold, track: Track) -> Scan:
         weight *= (
             shape @ track.information @ shape / folded(own, 0)[1, 0]
         )  # the scan's own weight is approximate
-    clear = np.minimum(phase, 1 - phase) * period > (CLEARANCE - 0.3) * duration
+    clear = np.abs(phase - 0.5) < 0.5 - (CLEARANCE - 0.3) * duration / period
     return Scan(phase, product * clear, weight * clear)
 
 
 def null_scatter(scan: Scan) -> tuple[float, int]:
     """The variance of the depths fitted where there is no transit, over the noise model's, and how many count."""
-    size = np.abs(scan.product[scan.covered]) / np.sqrt(scan.weight[scan.covered])
+    _, product, weight = scan.covered()
+    size = np.abs(product) / np.sqrt(weight)
     trials = int(len(size) / STEPS * TRIALS_PER_DURATION)
     if not trials:
         return 1.0, 0
-    return float(np.mean(np.minimum(size, 3.5 * max(SIGMA_PER_MAD * median(size), 1)) ** 2)), trials
+    size = np.minimum(size, 3.5 * max(SIGMA_PER_MAD * median(size), 1))
+    return float(size @ size / len(size)), trials
 
 
 def strongest_dip(scans: Sequence[Scan], n_transits: int) -> Dip:
     """The best candidate for a secondary eclipse in all the datasets, judged against the scatter over all phases."""
-    scan = Scan(scans[0].phase, *np.sum([scan[1:] for scan in scans], axis=0))
-    phase, product, weight = (values[scan.covered] for values in scan)
+    phase, product, weight = reduce(
+        lambda a, b: Scan(a.phase, a.product + b.product, a.weight + b.weight), scans
+    ).covered()
     if len(phase) < STEPS / 2:
         return NO_DIP
     z = product / np.sqrt(weight)

@@ -42,7 +42,7 @@ def _within_bins(track: Track, windows: Windows, flux: Array) -> tuple[Indices, 
 
 def detrended(fold: Fold, track: Track) -> tuple[Indices, NDArray[np.void], DatasetSummary]:
     """The model plus the white part of the noise: each point's transit, the points, and what they are of."""
-    series, noise, level = track.series, track.noise, track.level()
+    series, noise, level = track.series, track.noise, track.level
     windows = Windows.around(
         series, noise.keep, fold.centres, min(KEPT_REACH * fold.duration, fold.period / 2)
     )

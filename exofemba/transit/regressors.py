@@ -1,9 +1,8 @@
 """Variability that follows a known clock or cause: phase curves, and the star's motion on the detector."""
 
-from itertools import pairwise
-
 import numpy as np
 
+from exofemba.transit.autoregression import Singles
 from exofemba.transit.basis import Array, Mask
 from exofemba.transit.correlation import histogram
 from exofemba.transit.noise import Noise
@@ -39,35 +38,40 @@ _WAVES = np.exp(1j * np.outer(_PHASES, np.arange(1, MOST_HARMONICS + 1))).view(f
 def coherent_harmonics(
     noise: Noise, values: Array, valid: Mask, centres: Array, period: float, duration: float
 ) -> int:
-    """How many harmonics of the orbit to fit: 0 unless some have the same amplitude and phase throughout `values`."""
+    """How many harmonics of the orbit to fit: 0 unless some have the same amplitude and phase throughout `values`.
+
+    Those are zero where they are not `valid`.
+    """
     if (duty := duration / period) < LEAST_DUTY:
         return 0
-    first, last = np.searchsorted(noise.series.time, [centres - period / 2, centres + period / 2])
-    orbits = centres[last > first]
+    orbits = centres[noise.series.rows_at(centres, period / 2) > noise.series.rows_at(centres, -period / 2)]
     if len(orbits) < 4:
         return 0
     chunk = np.arange(len(orbits)) * min(CHUNKS, len(orbits)) // len(orbits)
     sums, weights = histogram(
         noise, values, valid.astype(np.float32), orbits, chunk, period / PHASE_BINS, PHASE_BINS
     )
-    if np.mean(weights.any(axis=0)) < 0.5:  # cut-outs
+    if np.count_nonzero(weights.sum(axis=0)) < PHASE_BINS / 2:  # cut-outs
         return 0
     amplitudes = sums @ _WAVES
-    t = np.abs(amplitudes.mean(axis=0)) * np.sqrt(len(amplitudes) - 1) / (amplitudes.std(axis=0) + 1e-300)
-    freedom = len(amplitudes) - 1
-    z = (freedom - 1) * np.sqrt(np.log1p(t**2 / freedom) / (freedom - 1.5))  # Student's t as a normal deviate
+    freedom, common = len(amplitudes) - 1, amplitudes.sum(axis=0) ** 2 / len(amplitudes)
+    ratio = common / np.maximum(
+        (amplitudes**2).sum(axis=0) - common, 1e-12 * common + 1e-300
+    )  # Student's t^2 / freedom
+    z = (freedom - 1) * np.sqrt(np.log1p(ratio) / (freedom - 1.5))  # as a normal deviate
     coherent = np.flatnonzero(z > COHERENT) // 2 + 1
     if not len(coherent) or coherent[0] > USUAL_HARMONICS:
         return 0
     return int(coherent[coherent * duty < HARMONIC_DUTY].max(initial=USUAL_HARMONICS))
 
 
-def harmonics(time: Array, period: float, epoch: float, count: int) -> Array:
+def harmonics(time: Array, period: float, epoch: float, count: int) -> Singles:
     """Rows cos(phi), sin(phi), cos(2 phi) and so on, where phi is the orbital phase from mid-transit."""
-    angle, rows = 2 * np.pi / period * (time - epoch), np.empty((count, 2, len(time)))
-    cos, sin = rows[0] = np.cos(angle), np.sin(angle)
-    for (last_cos, last_sin), row in pairwise(rows):
-        row[0], row[1] = last_cos * cos - last_sin * sin, last_sin * cos + last_cos * sin
+    orbits, rows = (time - epoch) / period, np.empty((count, 2, len(time)), np.float32)
+    angle = (2 * np.pi * (orbits - np.rint(orbits))).astype(np.float32)
+    for multiple, (cos, sin) in enumerate(rows, 1):
+        np.cos(multiple * angle, out=cos)
+        np.sin(multiple * angle, out=sin)
     return rows.reshape(2 * count, -1)
 
 

@@ -10,7 +10,7 @@ from exofemba.errors import UnmeasurableError
 from exofemba.records import Dataset
 from exofemba.transit.basis import Array, Indices, Mask
 from exofemba.transit.binning import Detail, binned, without_spikes
-from exofemba.transit.compiled import SIGMA_PER_MAD, median, sample
+from exofemba.transit.compiled import SIGMA_PER_MAD, kernel, median, ranges, sample, sample_rows
 
 LONGEST_GAP = 16
 """Cadences. A longer gap, like a new segment, starts a stretch with a baseline and a noise level of its own."""
@@ -28,6 +28,26 @@ POINTS_PER_ORDER = 24
 """Fitting p coefficients to N points adds about p / N to the variance of a depth."""
 NOISY = 1.5
 """A stated variance this many times the typical one is worth allowing for."""
+
+
+@kernel
+def _first_rows(time: Array, bounds: Indices, centres: Array, offset: float, out: Indices) -> None:
+    """As `numpy.searchsorted` for nearly sorted keys, but starting where even cadences would put each."""
+    s = 0
+    for i in range(len(centres)):
+        key = centres[i] + offset
+        while s > 0 and key <= time[bounds[s] - 1]:
+            s -= 1
+        while s < len(bounds) - 2 and key > time[bounds[s + 1] - 1]:
+            s += 1
+        start, stop = bounds[s], bounds[s + 1]
+        share = min(max((key - time[start]) / (time[stop - 1] - time[start]), 0.0), 1.0)
+        row = start + int(np.ceil(share * (stop - 1 - start)))
+        while row > start and time[row - 1] >= key:
+            row -= 1
+        while row < stop and time[row] < key:
+            row += 1
+        out[i] = row
 
 
 @dataclass(frozen=True)
@@ -57,16 +77,32 @@ class Series:
     detail: Detail | None
     """If the cadences are bins."""
 
+    def rows_at(self, centres: Array, offset: float) -> Indices:
+        """For each centre, the first row that is not earlier than this many days after it."""
+        rows = np.empty(len(centres), np.int64)
+        _first_rows(self.time, self.bounds, np.ascontiguousarray(centres), offset, rows)
+        return rows
+
     def sums(self, values: Array) -> Array:
         return np.add.reduceat(values, self.bounds[:-1])
+
+    def count_without(self, rows: Indices) -> Indices:
+        """How many cadences each stretch has besides these sorted `rows`."""
+        before = self.bounds - rows.searchsorted(self.bounds)
+        return before[1:] - before[:-1]
 
     @property
     def memory(self) -> float:
         """Days that the noise model looks back. It can learn, and so hide, whatever repeats within them."""
         return self.order * self.cadence
 
+    @cached_property
+    def spans(self) -> tuple[Array, Array]:
+        """The first and the last time of each stretch."""
+        return self.time[self.bounds[:-1]], self.time[self.bounds[1:] - 1]
+
     def spread(self, per_stretch: Array) -> Array:
-        return np.repeat(per_stretch, np.diff(self.bounds))
+        return per_stretch.repeat(self.bounds[1:] - self.bounds[:-1])
 
     @cached_property
     def white_scatter(self) -> float:
@@ -106,9 +142,9 @@ def _coarse(data: Dataset, durations: Sequence[float]) -> tuple[Dataset, float, 
 
 def _jumps(flux: Array, gaps: Indices, lengths: Indices, lasting: int) -> Mask:
     """Whether the flux steps across each gap, by far more than is usual, and stays there for `lasting` cadences."""
-    if len(flux) < POINTS_PER_ORDER * LOWEST_ORDER:  # too little to tell what is usual
+    if not len(gaps) or len(flux) < POINTS_PER_ORDER * LOWEST_ORDER:  # too little to tell what is usual
         return np.zeros(len(gaps), dtype=bool)
-    starts, lags = sample(np.arange(len(flux) - LONGEST_GAP), 300), np.array([SHORT_GAP, LONGEST_GAP])
+    starts, lags = sample_rows(len(flux) - LONGEST_GAP, 300), np.array([SHORT_GAP, LONGEST_GAP])
     changes = np.sort(np.abs(flux[starts[:, None] + lags] - flux[starts, None]), axis=0)
     step = flux[gaps + 1] - flux[gaps]
     jumps = np.abs(step) > JUMP * np.interp(lengths, lags, changes[int(0.9 * len(changes))])
@@ -121,24 +157,31 @@ def _jumps(flux: Array, gaps: Indices, lengths: Indices, lasting: int) -> Mask:
     return jumps
 
 
-def _order(steps: Indices, lengths: Indices, wanted: float) -> tuple[int, bool]:
-    """The autoregression's order, a multiple of four, and whether there are enough unbroken runs to fit it."""
-    breaks = np.flatnonzero(steps > 1)
-    runs = np.diff(breaks, prepend=-1, append=len(steps) - 1)
+def _order(runs: Indices, lengths: Indices, wanted: float) -> tuple[int, bool]:
+    """The autoregression's order, a multiple of four, and whether there are enough unbroken `runs` to fit it."""
     in_long_runs = np.maximum(runs - LOWEST_ORDER // 2, 0).sum()
     in_long_stretches = lengths[lengths >= HIGHEST_ORDER].sum()
-    long = min(in_long_stretches, 2 * in_long_runs) >= max(POINTS_PER_ORDER * LOWEST_ORDER, len(steps) / 2)
+    long = min(in_long_stretches, 2 * in_long_runs) >= max(POINTS_PER_ORDER * LOWEST_ORDER, runs.sum() / 2)
     order = min(max(wanted, USUAL_ORDER), HIGHEST_ORDER)
     order = min(order, in_long_stretches / POINTS_PER_ORDER if long else lengths.max() + 2)
     return 4 * max(int(order / 4), 1), bool(long)
 
 
-def _noisy(flux_err: Array | None, source: Indices, observed: Mask) -> tuple[Indices, Array]:
+def _noisy(flux_err: Array | None, observed: Mask) -> tuple[Indices, Array]:
     if flux_err is None or not (typical := median(sample(flux_err))) > 0:
         return np.empty(0, np.int64), np.empty(0)
-    ratio = (flux_err[source] / typical) ** 2
-    rows = np.flatnonzero((ratio > NOISY) & observed)
-    return rows, ratio[rows]
+    ratio = (flux_err / typical) ** 2
+    return observed.nonzero()[0][ratio > NOISY], ratio[ratio > NOISY]
+
+
+def _runs(data: Dataset, cadence: float, lasting: int) -> tuple[Indices, Indices, Mask]:
+    """For each unbroken run: its last point, the cadences missing after it, and whether it ends a stretch."""
+    elapsed, changes = data.time[1:] - data.time[:-1], data.segment[1:] != data.segment[:-1]
+    gaps = ((elapsed > 1.5 * cadence) | changes).nonzero()[0]
+    steps = np.rint(elapsed[gaps] / cadence).astype(np.int64)
+    ends, wide = changes[gaps] | (steps > LONGEST_GAP), steps > SHORT_GAP
+    ends[wide & ~ends] = _jumps(data.flux, gaps[wide & ~ends], steps[wide & ~ends], lasting)
+    return np.append(gaps, len(elapsed)), np.append((steps - 1) * ~ends, 0), np.append(ends, True)
 
 
 def regular_series(dataset: Dataset, durations: Sequence[float]) -> Series:
@@ -146,44 +189,39 @@ def regular_series(dataset: Dataset, durations: Sequence[float]) -> Series:
     if len(dataset.time) < SHORTEST_STRETCH:
         raise UnmeasurableError(f"the light curve has under {SHORTEST_STRETCH} points")
     data, cadence, detail = _coarse(dataset, durations)
-    steps = np.ones(len(data.time), dtype=np.int64)
-    gaps = np.flatnonzero((elapsed := np.diff(data.time)) > 1.5 * cadence)
-    steps[gaps] = np.rint(elapsed[gaps] / cadence)
-    wide = gaps[steps[gaps] > SHORT_GAP]
-    breaks = wide[
-        (steps[wide] > LONGEST_GAP)
-        | _jumps(data.flux, wide, steps[wide], int(3 * max(durations) / cadence) + 3)
-    ]
-    ends = np.union1d(breaks, np.flatnonzero(data.segment[1:] != data.segment[:-1]))
-    ends = np.append(ends, len(steps) - 1)
-    counts = np.diff(ends, prepend=-1)
-    long_enough = counts >= SHORTEST_STRETCH
+    last, missing, ends = _runs(data, cadence, int(3 * max(durations) / cadence) + 3)
+    runs, stretch = np.diff(last, prepend=-1), ends.cumsum() - ends
+    long_enough = np.bincount(stretch, runs) >= SHORTEST_STRETCH
     if not long_enough.any():
         raise UnmeasurableError(f"no stretch of {SHORTEST_STRETCH} or more cadences in the light curve")
 
-    steps[ends] = 1
-    lengths = np.add.reduceat(steps, ends - counts + 1)
-    order, long = _order(steps, lengths, MEMORY * max(durations) / cadence)
-    padding = np.maximum(order + 1 - lengths, 0)
-    steps[ends] += padding
-    if not long_enough.all():
-        steps *= np.repeat(long_enough, counts)
-    lengths = (lengths + padding)[long_enough]
-    source = np.repeat(np.arange(len(steps)), steps)
-    observed = np.append(True, source[1:] != source[:-1])
+    lengths = np.bincount(stretch, runs + missing).astype(np.int64)
+    order, long = _order(runs, lengths, MEMORY * max(durations) / cadence)
+    missing[ends] = np.maximum(order + 1 - lengths, 0)
+    lengths, used = (lengths + missing[ends])[long_enough], long_enough[stretch]
+    kept = slice(None) if used.all() else used.repeat(runs)
+    counts = np.column_stack([runs, missing])[used].ravel()
+    observed = np.tile([True, False], len(counts) // 2).repeat(counts)
+    absent, before = ranges(counts.cumsum()[::2], counts[1::2]), last[used].repeat(missing[used])
+
+    def laid(values: np.ndarray) -> np.ndarray:
+        grid = np.empty((len(observed), *values.shape[1:]), values.dtype)
+        grid[observed], grid[absent] = values[kept], values[before]
+        return grid
+
     return Series(
         dataset,
-        data.time.take(source),
-        data.flux.take(source) - 1.0,
+        laid(data.time),
+        laid(data.flux) - 1.0,
         observed,
-        np.append(0, np.cumsum(lengths)),
-        np.repeat(np.arange(len(lengths)), lengths),
-        data.segment[ends[long_enough]].astype(np.int64),
+        np.append(0, lengths.cumsum()),
+        np.arange(len(lengths)).repeat(lengths),
+        data.segment[last[ends][long_enough]].astype(np.int64),
         cadence,
         data.exposure,
         order,
         long,
-        *_noisy(data.flux_err, source, observed),
-        None if data.centroids is None else data.centroids[source],
-        detail and replace(detail, first=detail.first[source], count=detail.count[source] * observed),
+        *_noisy(None if data.flux_err is None else data.flux_err[kept], observed),
+        None if data.centroids is None else laid(data.centroids),
+        detail and replace(detail, first=laid(detail.first), count=laid(detail.count) * observed),
     )

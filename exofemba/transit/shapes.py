@@ -95,7 +95,8 @@ def project(x: Array, loss: Array, durations: Array) -> Array:
 class GenericShapes:
     """Transits of unit depth that suit any star, for the work that must not depend on stellar values."""
 
-    shapes: Array
+    columns: Array
+    """(SIZE, shapes)"""
     log_duration: Array
     log_prior: Array
     typical: Array
@@ -121,4 +122,4 @@ def generic() -> GenericShapes:
     variations = np.linalg.svd((shapes - typical) * np.exp(log_prior / 2)[:, None], full_matrices=False)[2][
         :3
     ].T
-    return GenericShapes(shapes, log_duration.ravel(), log_prior, typical, variations, few)
+    return GenericShapes(shapes.T.copy(), log_duration.ravel(), log_prior, typical, variations, few)

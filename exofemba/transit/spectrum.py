@@ -37,8 +37,8 @@ HOPELESS = 10.0
 
 
 @cache
-def _dither() -> Array:
-    return np.random.default_rng(0).normal(0, NOISE_FLOOR, FIT_CADENCES)
+def _dither() -> ar.Singles:
+    return np.random.default_rng(0).normal(0, NOISE_FLOOR, FIT_CADENCES).astype(np.float32)
 
 
 def _unit_taps(order: int) -> Array:
@@ -58,14 +58,14 @@ def fit_filter(series: Series, values: Array, valid: Mask, order: int = HIGHEST_
     valid = valid.copy()
     valid[series.bounds[:-1]] = False
     if len(values) > FIT_CADENCES:
-        starts = np.linspace(0, len(values) - FIT_BLOCK, FIT_CADENCES // FIT_BLOCK).astype(int)
+        count = FIT_CADENCES // FIT_BLOCK
+        starts = (block * (len(values) - FIT_BLOCK) // (count - 1) for block in range(count))
         blocks = [slice(start, start + FIT_BLOCK) for start in starts]
-        values, valid = (
-            np.concatenate([values[b] for b in blocks]),
-            np.concatenate([valid[b] for b in blocks]),
-        )
+        values, valid = (np.concatenate([whole[block] for block in blocks]) for whole in (values, valid))
         valid[::FIT_BLOCK] = False
-    singles = ((values + _dither()[: len(values)]) * valid).astype(np.float32)
+    singles = values.astype(np.float32)
+    singles += _dither()[: len(values)]
+    singles[~valid] = 0
     taps = _unit_taps(min(series.order, 4 * -(-order // 4)))
     variance, fitted = ar.burg(singles, singles.copy(), valid, np.empty_like(singles), taps[: order + 1])
     return Filter(taps, variance**0.5, fitted)

@@ -22,10 +22,10 @@ def _transits(fold: Fold, tracks: list[Track], scales: Scales, zero: int) -> NDA
     transits["number"], transits["centre"], transits["used"] = fold.number - zero, fold.centres, fold.used
     transits["time"] = fold.predicted + fold.shifts * fold.duration
     transits["time_err"] = fold.duration * np.sqrt(scales.shape / np.maximum(fold.shift_weights, 1e-6))
-    transits["depth"] = np.where(fold.usable, fold.depths, 0).clip(-1e6, 1e6) / tracks[0].level()
+    transits["depth"] = np.where(fold.usable, fold.depths, 0).clip(-1e6, 1e6) / tracks[0].level
     transits["depth_err"] = np.sqrt(scales.null / np.maximum(fold.depth_weights, 1e-6))
     for track in reversed(tracks):
-        transits["segment"][track.usable] = track.segments()[track.usable]
+        transits["segment"][track.usable] = track.segments[track.usable]
     return transits
 
 
@@ -49,12 +49,11 @@ def _secondary(fold: Fold, scans: list[Scan]) -> Dip:
     return dip._replace(phase=phase, depth=fold.eclipse.depth, z=fold.eclipse.snr)
 
 
-def _with_data(fold: Fold) -> np.ndarray:
-    """Which transits have any point inside."""
-    edges = [fold.centres - fold.duration / 2, fold.centres + fold.duration / 2]
-    return np.any(
-        [np.diff(np.searchsorted(t.series.dataset.time, edges), axis=0)[0] for t in fold.tracks], axis=0
-    )
+def _dropped(fold: Fold) -> int:
+    """How many transits have a point inside, and were not used."""
+    edges = fold.centres[~fold.used, None] + [-fold.duration / 2, fold.duration / 2]
+    rows = sum(track.series.dataset.time.searchsorted(edges) for track in fold.tracks)
+    return int(np.count_nonzero(np.diff(rows)))
 
 
 def summarise(fold: Fold) -> TransitCurve:
@@ -69,7 +68,7 @@ def summarise(fold: Fold) -> TransitCurve:
     solution = solve_ephemeris(fold, scale.shape)
     transits = _transits(fold, tracks, scale, solution.number)
     transits["points"], points, datasets = _points(fold, tracks)
-    transits = transits[fold.usable]
+    transits = transits.compress(fold.usable)
     secondary, template = _secondary(fold, scans), fold.template
     dual, product = (
         sum(template @ part for part in parts) for parts in list(zip(leading, *others, strict=True))[:0:-1]
@@ -100,7 +99,7 @@ def summarise(fold: Fold) -> TransitCurve:
         exposure=datasets[0].exposure,
         snr=snr,
         noise=datasets[0].noise,
-        n_dropped=int(np.sum(_with_data(fold) & ~fold.used)),
+        n_dropped=_dropped(fold),
         secondary_phase=secondary.phase,
         secondary_depth=secondary.depth,
         flags=tuple(name for name, raised in flags.items() if raised),

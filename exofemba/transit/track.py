@@ -1,6 +1,7 @@
 """One planet's transits in one dataset: its model there, and the normal equations of its curve."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -133,7 +134,7 @@ class Track:
         noise, windows = self.noise, self.windows
         kept = noise.keep[windows.rows] & self.usable[windows.transit]
         rows, transit = windows.rows[kept], windows.transit[kept]
-        self._parts, self._weights = [], np.append(noise.weight, noise.detail_weight)
+        self._parts, self._log_weight = [], noise.log_weight
         if self.series.detail:
             _, offset, count = self._offsets(rows, transit)
             fine, design = (
@@ -192,11 +193,13 @@ class Track:
         rows[1:] -= rows[0]
         return rows
 
+    @cached_property
     def segments(self) -> Indices:
-        """The segment of the data nearest each transit."""
-        nearest = np.searchsorted(self.series.time, self._centres).clip(max=len(self.series.time) - 1)
-        return self.series.segment[self.series.stretch[nearest]]
+        """The segment of the data nearest each transit. Like `level`, it is for a track that has settled."""
+        series = self.series
+        return series.segment[series.stretch.take(series.rows_at(self._centres, 0.0), mode="clip")]
 
+    @cached_property
     def level(self) -> float:
         """The mean flux that the star would have had during the transits, against which depths count."""
         weight = np.abs(self.model) * self.noise.keep[self.rows] * self.usable[self.windows.transit]
@@ -209,9 +212,7 @@ class Track:
 
     def reweighed(self) -> bool:
         """Whether the noise level has changed by enough to matter since the equations were formed."""
-        return bool(
-            abs(np.log(np.append(self.noise.weight, self.noise.detail_weight) / self._weights).mean()) > 0.015
-        )
+        return abs(self.noise.log_weight - self._log_weight) > 0.015
 
     def pull(self) -> float:
         """How hard the residual pulls on the depth."""

@@ -35,7 +35,8 @@ def _groups_differ(depth: Array, weight: Array, group: Indices, smallest: float)
         return False
     means = np.bincount(group, weight * depth) / np.maximum(totals, 1e-300)
     mean = totals @ means / totals.sum()
-    squares = totals @ (means - mean) ** 2
+    if (squares := totals @ (means - mean) ** 2) < between + SIGNIFICANT:
+        return False
     scale = max((weight @ (depth - means[group]) ** 2 + 2) / (within + 2), 1)
     # Wilson and Hilferty's normal approximation to chi-squared.
     spread = 2 / (9 * between)
@@ -54,10 +55,10 @@ def depth_varies(tracks: list[Track], null_variance: float) -> bool:
     parts = []
     for place, track in enumerate(tracks):
         own, seasons = track.usable & (track.depth_weights > 0), track.series.dataset.seasons
-        segment = track.segments()[own]
+        segment = track.segments[own]
         groups = segment * len(tracks) + place, segment % (seasons or 1)
         parts.append([track.depth_sums[own] / track.depth_weights[own], track.depth_weights[own], *groups])
-    depth, weight, *groupings = np.hstack(parts)
+    depth, weight, *groupings = np.concatenate(parts, axis=1)
     return any(_groups_differ(depth, weight / null_variance, group, SEGMENTS) for group in groupings)
 
 
@@ -79,7 +80,7 @@ def misfits(fold: Fold, track: Track) -> bool:
     windows = Windows.around(track.series, noise.keep, fold.centres[fold.used], reach)
     means, counts = windows.folded(noise.white_part(windows.rows), reach)
     variance = noise.covariance.diagonal / noise.white_gain**2 / noise.weight.mean()
-    chi2 = np.mean(means**2 * counts) / variance
+    chi2 = means**2 @ counts / len(counts) / variance
     return bool(chi2 > MISFIT_CHI2 and np.mean(means**2) * (1 - 1 / chi2) > (MISFIT * fold.depth) ** 2)
 
 

@@ -6,11 +6,32 @@ import numpy as np
 
 from exofemba.transit import basis
 from exofemba.transit.basis import Array, Indices, Mask
-from exofemba.transit.compiled import kernel, ranges
+from exofemba.transit.compiled import kernel
 from exofemba.transit.series import Series
 
 _TABLE_ROWS = 224
 """Five or more between the closest knots."""
+
+
+@kernel
+def _cut(
+    time: Array,
+    keep: Mask,
+    centres: Array,
+    first: Indices,
+    last: Indices,
+    rows: Indices,
+    transit: Indices,
+    offset: Array,
+) -> int:
+    """List the cadences to `keep` from each `first` to its `last`, none of them twice, and return their number."""
+    count = done = 0
+    for n in range(len(centres)):
+        for t in range(max(first[n], done), last[n]):
+            rows[count], transit[count], offset[count] = t, n, time[t] - centres[n]
+            count += keep[t]
+        done = max(done, last[n])
+    return count
 
 
 @dataclass(frozen=True)
@@ -24,18 +45,15 @@ class Windows:
 
     @classmethod
     def around(cls, series: Series, keep: Mask, centres: Array, reach: float) -> "Windows":
-        first, last = np.searchsorted(series.time, [centres - reach, centres + reach])
-        first[1:] = np.maximum(first[1:], np.maximum.accumulate(last)[:-1])
-        counts = np.maximum(last - first, 0)
-        transit = np.repeat(np.arange(len(centres)), counts)
-        rows = ranges(first, counts)
-        kept = keep[rows]
-        rows, transit = rows[kept], transit[kept]
-        return cls(rows, transit, series.time[rows] - centres[transit])
+        first, last = series.rows_at(centres, -reach), series.rows_at(centres, reach)
+        most = (last - first).sum()
+        rows, transit, offset = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
+        count = _cut(series.time, keep, centres, first, last, rows, transit, offset)
+        return cls(rows[:count], transit[:count], offset[:count])
 
     def folded(self, values: Array, reach: float, bins: int = 20) -> tuple[Array, Indices]:
         """The means of the rows' `values` in bins of offset, and how many are in each."""
-        column = np.clip((self.offset / reach + 1) * (bins / 2), 0, bins - 1).astype(int)
+        column = np.minimum((self.offset / reach + 1) * (bins / 2), bins - 1).astype(int)
         counts = np.bincount(column, minlength=bins)
         return np.bincount(column, values, bins) / np.maximum(counts, 1), counts
 
@@ -47,13 +65,13 @@ def usable_transits(series: Series, centres: Array, duration: float) -> Mask:
     level and slope each, so there any transit with some baseline counts.
     """
     half = duration / 2 + series.exposure / 4
-    first, last = np.searchsorted(series.time, [centres - half, centres + half])
-    stretch = series.stretch[np.minimum([first, np.maximum(last - 1, 0)], len(series.time) - 1)]
+    first, last = series.rows_at(centres, -half), series.rows_at(centres, half)
+    inside, stretch = last > first, series.stretch.take([first, last - 1], mode="clip")
     margin = half + series.cadence if series.long else 0.4 * duration
-    before = (series.time[series.bounds[stretch]] < centres - margin) & (last > first)
-    after = (series.time[series.bounds[stretch + 1] - 1] > centres + margin) & (last > first)
-    both = (before & after).any(axis=0)
-    return both if series.long and both.any() else (before | after).any(axis=0)
+    begin, end = series.spans
+    before, after = begin[stretch] < centres - margin, end[stretch] > centres + margin
+    both = (before & after).any(axis=0) & inside
+    return both if series.long and both.any() else (before | after).any(axis=0) & inside
 
 
 @kernel

@@ -98,7 +98,7 @@ def test_a_baseline_filter_has_the_stated_covariance_and_determinant(monkeypatch
     covariance.loosen(series.observed, series.noisy, series.noisiness)
     rows = np.flatnonzero(series.observed)
     np.testing.assert_allclose(
-        covariance.solve_columns(rows, np.eye(len(rows))), np.linalg.inv(dense), atol=1e-6
+        covariance.solve_columns(rows, np.eye(len(rows)), np.ones(1)), np.linalg.inv(dense), atol=1e-6
     )
     assert baseline.log_det + covariance.log_determinant == pytest.approx(
         np.linalg.slogdet(dense)[1], abs=1e-5
