@@ -15,7 +15,8 @@ from exofemba.inference.host import EARTH_RADII_PER_SOLAR
 from exofemba.inference.likelihood import DURATIONS, Compact, Node, TransitLikelihood
 from exofemba.inference.sizes import Cells, ratio_at
 from exofemba.inference.variates import Variates
-from exofemba.transit.basis import Array
+from exofemba.transit.basis import Array, Indices
+from exofemba.transit.compiled import kernel
 
 SAMPLE_UNITS = {
     "radius_ratio": None,
@@ -60,21 +61,34 @@ class Constants(NamedTuple):
         return np.array([1 - self.eccentric - self.stray, self.eccentric, self.stray])
 
 
+@kernel
+def _invert(cumulative: Array, count: int, line: Indices, level: Array, cell: Indices, terms: Array) -> None:
+    """For each draw, its `cell`; and its `terms`, the share of that cell's mass below it and the neighbours' ratio."""
+    for i in range(len(line)):
+        first = line[i] * count
+        last, at, size = first + count - 1, first, count
+        wanted = cumulative[first] + level[i] * (cumulative[last + 1] - cumulative[first])
+        while size > 1:  # a binary search without branches
+            at += (cumulative[at + size // 2] <= wanted) * (size // 2)
+            size -= size // 2
+        before, after = at - (at > first), at + (at < last)
+        ratio = (cumulative[after + 1] - cumulative[after] + 1e-15) / (
+            cumulative[before + 1] - cumulative[before] + 1e-15
+        )
+        cell[i], terms[0, i] = at, (wanted - cumulative[at]) / (cumulative[at + 1] - cumulative[at] + 1e-15)
+        terms[1, i] = np.sqrt(ratio) if after - before == 2 else ratio
+
+
 def _draw_index(cumulative: Array, count: int, line: np.ndarray, level: Array) -> tuple[np.ndarray, Array]:
     """Draw from lines of `count` cells that lie end to end: the cell at each `level`, and the place in its line.
 
     `cumulative` is the mass before each cell. Within a cell the density is exponential, with the slope that its
     neighbours give, so that cells leave no steps.
     """
-    first = line * count
-    low = cumulative.take(first)
-    wanted = low + level * (cumulative.take(first + count) - low)
-    at = np.minimum(cumulative.searchsorted(wanted, "right") - 1, first + count - 1)
-    before, after = at - (at > first), at + (at < first + count - 1)
-    left, own, right = (cumulative.take(i + 1) - cumulative.take(i) + 1e-15 for i in (before, at, after))
-    slope = np.minimum(np.maximum(np.log(right / left) / (after - before), -4), 4) + 1e-7
-    within = (wanted - cumulative.take(at)) / own
-    return at, at - first - 0.5 + np.log1p(within * np.expm1(slope)) / slope
+    cell, terms = np.empty(len(line), np.int64), np.empty((2, len(line)))
+    _invert(cumulative, count, line, level, cell, terms)
+    slope = np.log(terms[1]).clip(-4, 4) + 1e-7
+    return cell, cell - line * count - 0.5 + np.log1p(terms[0] * np.expm1(slope)) / slope
 
 
 def _between(nodes: Array, row: Array) -> Array:

@@ -112,7 +112,7 @@ def _entry(band: Array, corners: Array, i: int, j: int, start: int, stop: int) -
 
 @kernel
 def convolve(band: Array, bounds: Indices, values: Array, work: Array, out: Array) -> None:
-    """Write to `out` each stretch of `values` convolved with the `band`. `work` is as long as both together.
+    """Write to `out` each stretch of `values` convolved with the `band`. `work` has room for a stretch and the band.
 
     The order is a multiple of four, and so many lags are taken in one pass.
     """

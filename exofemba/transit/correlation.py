@@ -10,7 +10,7 @@ from exofemba.transit.autoregression import Singles
 from exofemba.transit.basis import Array, Indices
 from exofemba.transit.compiled import kernel
 from exofemba.transit.noise import Noise
-from exofemba.transit.windows import Windows
+from exofemba.transit.windows import BasisTable, Windows
 
 STEPS = 12
 """Trial shifts for each duration."""
@@ -105,7 +105,9 @@ def _sampled(shape: bytes, exposure: float, step: float) -> tuple[Array, Array]:
     coefficients = np.frombuffer(shape)
     reach = basis.half_width(coefficients) + exposure / 2
     shifts, steps = int(reach * STEPS + 0.5), int(reach / step) + 1
-    x = np.concatenate([np.arange(-shifts, shifts + 1) / STEPS, np.arange(-steps, steps + 1) * step])
+    x = np.concatenate(
+        [np.arange(-shifts, shifts + 1) / STEPS, np.arange(-steps, steps + 1) * step], dtype=float
+    )
     values = basis.exposed(x, exposure, coefficients)
     return values[: 2 * shifts + 1], values[2 * shifts + 1 :]
 
@@ -142,21 +144,23 @@ def _add_exact(
     noise: Noise, centres: Array, row: Indices, shape: Array, duration: float, period: float, out: Array
 ) -> None:
     """For short stretches, where the information depends on how much baseline a trial leaves."""
-    series, shifts = noise.series, (np.arange(out.shape[2]) - out.shape[2] // 2) / STEPS
+    series, shifts = noise.series, (np.arange(out.shape[2]) - out.shape[2] // 2) * (duration / STEPS)
+    table, half = (
+        BasisTable(duration, series.exposure),
+        basis.half_width(shape) * duration + series.exposure / 2,
+    )
     for start in range(0, len(shifts), _TRIALS_AT_ONCE):
         trials = shifts[start : start + _TRIALS_AT_ONCE]
-        middle, reach = (
-            trials.mean(),
-            (np.ptp(trials) / 2 + basis.half_width(shape)) * duration + series.exposure / 2,
-        )
-        windows = Windows.around(series, noise.keep, centres + middle * duration, min(reach, period / 2))
+        middle, reach = (trials[-1] + trials[0]) / 2, (trials[-1] - trials[0]) / 2 + half
+        windows = Windows.around(series, noise.keep, centres + middle, min(reach, period / 2))
         if len(windows.rows):
-            x = windows.offset[:, None] / duration + middle - trials
-            columns = basis.exposed(x, series.exposure / duration, shape)
+            offsets = windows.offset[:, None] + (middle - trials)
+            columns = table.curve(shape, offsets.ravel()).reshape(offsets.shape)
             pulled, weighted = noise.weigh(windows.rows, columns)
+            seen, first = np.unique(row[windows.transit], return_index=True)
             own = out[:, :, start : start + _TRIALS_AT_ONCE]
-            np.add.at(own[0], row[windows.transit], -columns * weighted[:, None])
-            np.add.at(own[1], row[windows.transit], columns * pulled)
+            own[0, seen] -= np.add.reduceat(columns * weighted[:, None], first)
+            own[1, seen] += np.add.reduceat(columns * pulled, first)
 
 
 def correlate(

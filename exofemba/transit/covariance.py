@@ -57,13 +57,17 @@ class Covariance:
         return 2 * float(np.log(lower[offset + np.arange(len(offset))]).sum())
 
     def multiply(self, values: Array) -> Array:
-        """Q times `values`."""
-        order, bounds, product = len(self.taps) - 1, self.series.bounds, np.empty(len(values))
-        ar.convolve(self._band, bounds, values, np.empty(len(values) + len(self._band)), product)
+        """Q times `values`, or times each row of them."""
+        order, flat, product = len(self.taps) - 1, values.ravel(), np.empty(values.size)
+        size = values.shape[-1]
+        bounds = np.append(
+            np.add.outer(np.arange(0, values.size, size), self.series.bounds[:-1]), values.size
+        )
+        ar.convolve(self._band, bounds, flat, np.empty(size + 2 * order), product)
         rows = np.array([bounds[:-1], bounds[1:] - order])[..., None] + np.arange(order)
-        for end, excess in zip(rows, values[rows] @ self._corners, strict=True):
+        for end, excess in zip(rows, flat[rows] @ self._corners, strict=True):
             product[end] -= excess
-        return product
+        return product.reshape(values.shape)
 
     def add(self, rows: Indices, amounts: Array, filled: Array, product: Array) -> None:
         """Add `amounts` to `filled` at `rows`, and keep `product` equal to Q times it."""
@@ -87,6 +91,13 @@ class Covariance:
         filled, product = values.copy(), self.multiply(values)
         self.fill(values, filled, product)
         return filled, product
+
+    def gram(self, vectors: Array) -> Array:
+        """The products of the rows of `vectors` with one another, under inv(C)."""
+        product = self.multiply(vectors)
+        pull = product[:, self.loose]
+        ar.solve(*self._factor, solved := pull.T.copy())
+        return vectors @ product.T - pull @ solved
 
     def solve_columns(self, rows: Indices, columns: Array, weight: Array) -> Array:
         """inv(C) times `columns`, which are zero outside `rows`, at those rows. Each stretch has its `weight`."""

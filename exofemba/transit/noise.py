@@ -35,7 +35,7 @@ class Regressors:
             self._covariance, self._loose = covariance, np.empty(0, np.int64)
             self.filled, self.product = (
                 self.columns.copy(),
-                np.array([*map(covariance.multiply, self.columns)]),
+                covariance.multiply(self.columns),
             )
         if covariance.loose is not self._loose:
             for column, filled, product in zip(self.columns, self.filled, self.product, strict=True):
@@ -119,7 +119,7 @@ class Noise:
         if self.regressors:
             self.regressors.refit(self.residual, self.filled, self.product)
 
-    def regress(self, columns: Array, prior_scatter: Array) -> slice:
+    def regress(self, columns: Array | Singles, prior_scatter: Array) -> slice:
         """Fit these functions of time too, from now on, and return their place among the regressors."""
         old = self.regressors or Regressors(
             np.ones((int(self.series.long), len(self.keep))), np.ones(int(self.series.long))

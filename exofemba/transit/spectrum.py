@@ -42,7 +42,7 @@ def _dither() -> ar.Singles:
 
 
 def _unit_taps(order: int) -> Array:
-    return np.append(1.0, np.zeros(order))
+    return np.eye(1, order + 1)[0]
 
 
 class Filter(NamedTuple):
@@ -61,7 +61,8 @@ def fit_filter(series: Series, values: Array, valid: Mask, order: int = HIGHEST_
         count = FIT_CADENCES // FIT_BLOCK
         starts = (block * (len(values) - FIT_BLOCK) // (count - 1) for block in range(count))
         blocks = [slice(start, start + FIT_BLOCK) for start in starts]
-        values, valid = (np.concatenate([whole[block] for block in blocks]) for whole in (values, valid))
+        values = np.concatenate([values[block] for block in blocks])
+        valid = np.concatenate([valid[block] for block in blocks])
         valid[::FIT_BLOCK] = False
     singles = values.astype(np.float32)
     singles += _dither()[: len(values)]
@@ -113,22 +114,22 @@ class _Candidate(NamedTuple):
     taps: Array
 
 
-def _judged(series: Series, values: Array, keep: Mask, design: Array, baseline: Baseline) -> _Candidate:
-    """The restricted likelihood, with the coefficients of the `design` X and the white variance integrated out:
+def _judged(series: Series, vectors: Array, keep: Mask, baseline: Baseline) -> _Candidate:
+    """The restricted likelihood, with the coefficients of a design X and the white variance integrated out:
 
     -2 log L = (n - q + m) log(r' P r + m w) + log det C + log det(X' inv(C) X),
 
-    where P is inv(C) with X projected out. The scatter within bins tells w, with the weight of m points.
+    where the `vectors` are X's rows and then r, and P is inv(C) with X projected out.
+    The scatter within bins tells w, with the weight of m points.
     """
     covariance = Covariance(series, baseline.taps)
     covariance.loosen(keep, series.noisy, series.noisiness)
-    columns = np.vstack([design, values])
-    gram = columns @ np.array([covariance.solve(column)[1] for column in columns]).T
+    gram, size = covariance.gram(vectors), len(vectors) - 1
     information = gram[:-1, :-1] + 1e-9 * np.diag(gram.diagonal()[:-1] + 1e-100)
     inverse = np.linalg.inv(information)
     fitted = inverse @ gram[:-1, -1]
     worth = WHITE_WORTH if series.detail else 0
-    freedom = max(int(keep.sum()) - len(design), 1) + worth
+    freedom = max(int(np.count_nonzero(keep)) - size, 1) + worth
     squares = gram[-1, -1] - fitted @ gram[:-1, -1] + worth * series.white_scatter**2 * baseline.innovation
     variance = max(squares / freedom, NOISE_FLOOR**2)
     log_det = (
@@ -148,13 +149,11 @@ def choose_baseline(series: Series, values: Array, keep: Mask, design: Array, du
     understate the depth's error. So the one is taken whose posterior for that depth is nearest, in
     Kullback-Leibler divergence, to their average.
     """
-    candidates, best = [], -np.inf
+    candidates, best, vectors = [], -np.inf, np.vstack([design, values])
     for (red, red_prior), (scale, scale_prior) in product(RED_AMPLITUDES.items(), BASELINE_SCALES.items()):
         last = -np.inf
         for curvature in CURVATURES[CURVATURES * scale**2 < LARGEST_BASELINE]:
-            found = _judged(
-                series, values, keep, design, baseline_filter(series, duration, curvature, scale, red)
-            )
+            found = _judged(series, vectors, keep, baseline_filter(series, duration, curvature, scale, red))
             evidence = found.log_evidence + np.log(red_prior * scale_prior * min(curvature, FREE_PARABOLA))
             candidates.append(found._replace(log_evidence=evidence))
             best = max(best, evidence)

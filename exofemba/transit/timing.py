@@ -165,7 +165,7 @@ def fit_times(observed: Array, weight: Array, misplaced: Mask, line_error: float
     likely than not.
     """
     shared = weight * ~misplaced
-    fit, count = Regression(observed, shared, line_error), np.count_nonzero(shared)
+    fit, count = Regression(observed, shared, line_error), int(np.count_nonzero(shared))
     own, evidence = misplaced * 1.0, 0.0
     if flexible and count > 2:
         frequencies, log_prior, *_ = waves(fit.blocks)
@@ -182,5 +182,5 @@ def fit_times(observed: Array, weight: Array, misplaced: Mask, line_error: float
         if gained + log(TTV_ODDS) > 0:
             own = np.maximum(own, variance * weight / (1 + variance * weight))
     left = observed - fit.shifts
-    evidence += (weight - shared) @ left**2 / 2
+    evidence += float((weight - shared) @ left**2) / 2
     return Times(fit.shifts + own * left, fit.fitted + float(own.sum()), evidence)
