@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +25,9 @@ _WORTH_MAPPING = 2**22
 """Bytes. A smaller file is copied sooner than its pages are mapped."""
 _MOST_CARDS = 3600
 _USUAL_CARDS = 288
-_END = b"END".ljust(_KEYWORD)
 _WIDTHS = dict(zip("LBAIJEKDCPMQ", (1, 1, 1, 2, 4, 4, 8, 8, 8, 8, 16, 16), strict=True))
 _TYPES = {"B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
-_DESCRIBES_COLUMN = np.frombuffer(b"TTYPTFORTSCATZER", "u4")[:, None]
-"""The first four letters of the keywords TTYPEn, TFORMn, TSCALn and TZEROn."""
+_DESCRIBES_COLUMN = ("TTYPE", "TFORM", "TSCAL", "TZERO")
 
 
 def content_of(path: Path, *, headers_only: bool = False) -> Content:
@@ -45,6 +44,32 @@ def content_of(path: Path, *, headers_only: bool = False) -> Content:
     return read_bytes(path)
 
 
+def _place(keywords: bytes, keyword: str) -> int:
+    """Of the first card with this keyword, or -1."""
+    found = keywords.find(wanted := keyword.ljust(_KEYWORD).encode())
+    while found > 0 and found % _KEYWORD:
+        found = keywords.find(wanted, found + 1)
+    return found // _KEYWORD
+
+
+class _Cards(NamedTuple):
+    places: dict[str, int]
+    """Of the first card with each keyword."""
+    of_columns: np.ndarray
+
+
+@lru_cache(maxsize=64)
+def _cards(keywords: bytes) -> _Cards:
+    """A product's files have the same keywords in the same order, so these are read once."""
+    names = [
+        keywords[at : at + _KEYWORD].decode("latin-1").rstrip(" ") for at in range(0, len(keywords), _KEYWORD)
+    ]
+    of_columns = [place for place, name in enumerate(names) if name.startswith(_DESCRIBES_COLUMN)]
+    return _Cards(
+        {name: place for place, name in reversed([*enumerate(names)])}, np.array(of_columns, np.intp)
+    )
+
+
 class Header:
     """The header that starts at an offset. A value is found and parsed only when it is asked for."""
 
@@ -52,25 +77,18 @@ class Header:
         room = (len(content) - start) // _BLOCK * _BLOCK // _CARD
         if room < 1:
             raise InputError("is cut short")
-        for count in (_USUAL_CARDS, _MOST_CARDS):
-            self._keywords = np.ndarray(min(count, room), "u8", content, start, (_CARD,)).tobytes()
-            if (count := self._place(_END)) >= 0:
+        for most in (_USUAL_CARDS, _MOST_CARDS):
+            keywords = np.ndarray(min(most, room), "u8", content, start, (_CARD,)).tobytes()
+            if (count := _place(keywords, "END")) >= 0:
                 break
         else:
             raise InputError("is cut short or damaged: a header has no end")
-        self._keywords = self._keywords[: count * _KEYWORD]
-        self._content = content
+        self._content, self._cards = content, _cards(keywords[: count * _KEYWORD])
         self.start, self.end = start, start + _padded((count + 1) * _CARD)
-
-    def _place(self, keyword: bytes) -> int:
-        found = self._keywords.find(keyword)
-        while found > 0 and found % _KEYWORD:
-            found = self._keywords.find(keyword, found + 1)
-        return found // _KEYWORD
 
     def text(self, keyword: str) -> str:
         """Empty if there is no such card."""
-        if (place := self._place(keyword.ljust(_KEYWORD).encode())) < 0:
+        if (place := self._cards.places.get(keyword)) is None:
             return ""
         card = self.start + place * _CARD
         return _value(self._content[card : card + _CARD])
@@ -89,9 +107,8 @@ class Header:
 
     def column_cards(self) -> bytes:
         """The cards that give the names, formats and scales of a table's columns."""
-        beginnings = np.frombuffer(self._keywords, "u4")[::2]
-        cards = np.ndarray(len(beginnings), f"V{_CARD}", self._content, self.start)
-        return cards[(beginnings == _DESCRIBES_COLUMN).any(axis=0)].tobytes()
+        cards = np.ndarray(((self.end - self.start) // _CARD, _CARD), "u1", self._content, self.start)
+        return cards.take(self._cards.of_columns, axis=0).tobytes()
 
 
 class TableFile:
@@ -128,13 +145,15 @@ class TableFile:
                 if int(words.sum(dtype=np.uint64)) % 0xFFFFFFFF:
                     raise InputError("fails its checksum")
 
-    def column(self, name: str, kind: type = np.float64) -> np.ndarray:
-        """A copy of a column, by its name in upper case."""
+    def column(self, name: str, kind: type | None = np.float64) -> np.ndarray:
+        """A copy of a column, by its name in upper case. With no `kind`, it is the narrowest float that holds it."""
         form, offset, scale, zero = self._columns[name]
         values = np.ndarray(
             self.length, form, self._content, self.header.end + offset * bool(self.length), self._width
         )
-        return (values if (scale, zero) == (1, 0) else values * scale + zero).astype(kind)
+        if (scale, zero) != (1, 0):
+            values = values * scale + zero
+        return values.astype(kind or np.promote_types(values.dtype, np.float32))
 
 
 @lru_cache(maxsize=64)

@@ -37,7 +37,7 @@ class _FileRows(NamedTuple):
     centroids: np.ndarray | None = None
 
     def only(self, rows: np.ndarray) -> "_FileRows":
-        return _FileRows(*(None if column is None else column[rows] for column in self))  # type: ignore[arg-type]
+        return self._make([None if column is None else column[rows] for column in self])
 
 
 def identify(content: Content) -> str:
@@ -74,7 +74,7 @@ def read_segment(content: Content, host: str, *, verify: bool = False) -> Segmen
         rows, level = rows.only(np.arange(0)), 1
     return Segment(
         rows.time,
-        rows.flux / level,
+        np.divide(rows.flux, level, dtype=float),
         _segment_number(file.primary, mission, required=not product.through_lightkurve),
         exposure,
         int(file.primary.number("DATA_REL", 0)),
@@ -161,7 +161,7 @@ def _rows(file: TableFile, product: Product, mission: Mission) -> _FileRows:
     centroids = [file.column(name) for name in product.centroids if name in file.columns]
     return _FileRows(
         time,
-        file.column(product.flux),
+        file.column(product.flux, None),
         file.column(product.errors) if product.errors in file.columns else None,
         np.column_stack(centroids) if len(centroids) == 2 else None,
     )
@@ -217,5 +217,5 @@ def _median(values: np.ndarray) -> float:
     if not len(values):
         return 0.0
     middle = len(values) // 2
-    parted = np.partition(values, middle)
-    return float(parted[middle] if len(values) % 2 else (parted[middle] + parted[:middle].max()) / 2)
+    (parted := values.copy()).partition(middle)
+    return (float(parted[middle]) + float(parted[middle] if len(values) % 2 else parted[:middle].max())) / 2

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from exofemba.errors import InputError, ServiceError
@@ -32,6 +33,14 @@ def _start_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+@cache
+def _thread_pools() -> Any:
+    """Looking for them takes as long as a fifth of a star. Only numpy's is used, and that is loaded by now."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _interrupted(error: BaseException | None) -> bool:
@@ -132,9 +141,7 @@ class Workers:
         if size > 1:
             yield from self._spread(function, iter(tasks), size)
         elif count:
-            from threadpoolctl import threadpool_limits
-
-            with threadpool_limits(1, "blas"):
+            with _thread_pools().limit(limits=1, user_api="blas"):
                 yield from ((task, _guarded(function, task)) for task in tasks)
 
     def _spread(

@@ -115,7 +115,8 @@ def _add_eclipse(fold: Fold) -> None:
     guess = Guess(ephemeris, ephemeris, search=False, eclipse=True)
     eclipse = Fold(guess, np.append(fold.number[0] - 1, fold.number), fold.noises)
     if eclipse.usable.any():
-        locating.start(eclipse, dip.depth)
+        eclipse.snr = dip.z
+        eclipse.assume(dip.depth / fold.depth * fold.template)
         eclipse.align()
         fold.eclipse = eclipse
         _refresh(fold, free=True)

@@ -201,7 +201,7 @@ class Fold:
             self.shift_weights * self.used / variance_scale,
             FARTHEST if self.varies else EPHEMERIS_ERROR,
         )
-        flexible = self.varies or self.snr > STRONG
+        flexible = self.varies or (self.snr > STRONG and not self.guess.eclipse)
         return timing.fit_times(
             self.shifts, weights, self.misplaced & self.used, line_error, flexible=flexible
         )

@@ -17,6 +17,12 @@ _ARRAYS = ("score", "template", "information", "other_bands", "transits", "point
 _SCALARS = tuple(field.name for field in fields(TransitCurve) if field.name not in _ARRAYS)
 
 
+def _joined(parts: Sequence[np.ndarray], dtype: np.dtype) -> np.ndarray:
+    """As bytes, since numpy joins records field by field, at ten times the cost."""
+    raw = (np.ascontiguousarray(part, dtype).view(np.uint8) for part in parts)
+    return np.concatenate([np.empty(0, np.uint8), *raw]).view(dtype)
+
+
 def pack(curves: Sequence[TransitCurve], header: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Arrays for `numpy.savez`. `header` is any JSON that should travel with them."""
     described = [
@@ -30,8 +36,8 @@ def pack(curves: Sequence[TransitCurve], header: Mapping[str, Any]) -> dict[str,
     return {
         "header": np.frombuffer(json.dumps({**header, "curves": described}).encode(), np.uint8),
         "fits": np.reshape(fits, (len(fits), basis.SIZE + 2, basis.SIZE)),
-        "transits": np.concatenate([np.empty(0, TRANSITS), *(curve.transits for curve in curves)]),
-        "points": np.concatenate([np.empty(0, POINTS), *(curve.points for curve in curves)]),
+        "transits": _joined([curve.transits for curve in curves], TRANSITS),
+        "points": _joined([curve.points for curve in curves], POINTS),
     }
 
 

@@ -24,6 +24,8 @@ OTHER_DURATIONS = (0.2, 0.3, 0.45, *NEAREST, 2.25, 3.4, 5.0)
 """Times the stated one. The two nearest are tried only when that finds nothing, or finds it elsewhere."""
 CLOSE_DURATIONS = tuple(1.05**step for step in range(-5, 6) if step)
 """Tried in their place if the duration is trusted."""
+FADED = 0.9
+"""Half or twice the right duration leaves 0.7 of the signal-to-noise. Above this share, the next are tried too."""
 OTHER_DURATION_COST, OTHER_DURATION_SHARE = 4.0, 0.85
 """Minus the log prior odds of each, and the share of its log evidence that counts: real noise has heavy tails."""
 FOUND = 6.5
@@ -139,11 +141,22 @@ class Search:
             return near.z > far.z * (ECLIPSE_SHARE if other_phase else 0.95)
         return near.z > max(HINT, 0.95 * far.z) and lines.inverted < FOUND
 
-    def _anywhere(self, stated: _Trial, factors: Sequence[float], least_otherwise: float) -> Found:
-        """The likeliest strictly periodic transit, of the `stated` trial's duration or of a multiple of that."""
+    def _trials(self, factors: Sequence[float]) -> list[_Trial]:
+        """At those multiples of the duration that the cadence and the orbit allow."""
         shortest = min(noise.series.cadence for noise in self.noises) / 2
-        durations = self.duration * np.array(factors)
-        others = [*map(self._trial, durations[(shortest < durations) & (durations < self.period / 4)])]
+        durations = (self.duration * factor for factor in factors)
+        return [self._trial(duration) for duration in durations if shortest < duration < self.period / 4]
+
+    def _climbing(self, factors: Sequence[float], z: float) -> list[_Trial]:
+        """The nearest shorter and longer trials; and the others, unless the signal plainly fades from `z` in both."""
+        nearest = [max(f for f in factors if f < 1), min(f for f in factors if f > 1)]
+        trials = self._trials(nearest)
+        if any(max(trial.lines.near.z, trial.lines.far.z) > FADED * z for trial in trials):
+            trials += self._trials([factor for factor in factors if factor not in nearest])
+        return trials
+
+    def _anywhere(self, stated: _Trial, others: Sequence[_Trial], least_otherwise: float) -> Found:
+        """The likeliest strictly periodic transit, of the `stated` trial's duration or of one of the `others`."""
         brightest = max((trial.lines for trial in (stated, *others)), key=lambda lines: lines.inverted)
         finds = [stated.found(stated.lines.near)]
         if self._exceeds(stated.lines.far.z, stated.lines.inverted, WORTH_TRYING):
@@ -172,16 +185,21 @@ class Search:
         judges, factors = [replace(self, farthest=1.0)], [f for f in self.factors if f not in NEAREST]
         if thorough or not self._as_stated(trial.lines):
             judges, factors = [self], [*self.factors]
+            others = self._trials(factors)
             if any(noise.series.long for noise in self.noises):
                 # The noise model may have learned transits that were not masked, or dropped them as outliers.
                 judges.append(replace(self, noises=self._naive))
         else:
+            others = judges[0]._climbing(factors, trial.lines.near.z)
             if self._foresees and trial.lines.near.z > PLAIN:
                 judges.append(replace(judges[0], noises=self._naive))
             if trial.lines.near.z < trial.lines.far.z:  # the other eclipse of a binary is no rival
                 trial = replace(trial, lines=replace(trial.lines, far=trial.lines.near))
-        finds = [judges[0]._anywhere(trial, factors, FOUND_OTHERWISE)]
-        finds += [naive._anywhere(naive._trial(self.duration), factors, PLAIN) for naive in judges[1:]]
+        finds = [judges[0]._anywhere(trial, others, FOUND_OTHERWISE)]
+        finds += [
+            naive._anywhere(naive._trial(self.duration), naive._trials(factors), PLAIN)
+            for naive in judges[1:]
+        ]
         winner = int(np.argmax([found.log_evidence if found.z > WORTH_TRYING else 0 for found in finds]))
         best = replace(finds[winner], inverted=any(found.inverted for found in finds))
         # A typical transit can fit a corner of a huge eclipse better than the whole of it.
