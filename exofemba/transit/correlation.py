@@ -156,7 +156,7 @@ def _add_exact(
         if len(windows.rows):
             offsets = windows.offset[:, None] + (middle - trials)
             columns = table.curve(shape, offsets.ravel()).reshape(offsets.shape)
-            pulled, weighted = noise.weigh(windows.rows, columns)
+            pulled, weighted = noise.weigh(windows.rows, columns), noise.levelled(windows.rows)
             seen, first = np.unique(row[windows.transit], return_index=True)
             own = out[:, :, start : start + _TRIALS_AT_ONCE]
             own[0, seen] -= np.add.reduceat(columns * weighted[:, None], first)

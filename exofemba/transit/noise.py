@@ -176,24 +176,36 @@ class Noise:
         """The inverse covariance times the residual, at `rows`."""
         return self.product[rows] * self.weight[self.series.stretch[rows]]
 
-    def weigh(self, rows: Indices, columns: Array) -> tuple[Array, Array]:
-        """The inverse covariance times `columns`, which are zero outside `rows`, and times the residual, at those rows.
+    def _level_gain(self) -> float:
+        """Q times a constant, over that constant. It is 0 where the stretches' levels are free without our help.
 
-        Each stretch's level and the regressors are integrated out. A level matters only on a star with no slow
-        variability, where Q times a constant is that constant times the squared sum of the taps.
-        With regressors, a constant among them stands in for the levels.
+        A level matters only on a star with no slow variability. A constant among the regressors stands in for it.
         """
-        stretch, pulled = self.series.stretch[rows], self.covariance.solve_columns(rows, columns, self.weight)
-        gain = self.covariance.taps.sum() ** 2 * (self.series.long and not self.regressors)
-        share = gain * self.weight / np.maximum(self.counts, 1)
+        return float(self.covariance.taps.sum()) ** 2 * (self.series.long and not self.regressors)
+
+    def levelled(self, rows: Indices) -> Array:
+        """As `weighted`, with each stretch's level integrated out."""
+        stretch, levels = (
+            self.series.stretch[rows],
+            self._level_gain() * self._unlevelled / np.maximum(self.counts, 1),
+        )
+        return (self.product[rows] - levels[stretch]) * self.weight[stretch]
+
+    def weigh(self, rows: Indices, columns: Array) -> Array:
+        """The inverse covariance times `columns`, which are zero outside `rows`, at those rows.
+
+        Each stretch's level and the regressors are integrated out.
+        """
+        pulled, gain = self.covariance.solve_columns(rows, columns, self.weight), self._level_gain()
         if gain * len(rows) > 1e-3 * len(self.keep):
+            stretch, share = self.series.stretch[rows], gain * self.weight / np.maximum(self.counts, 1)
             starts = np.flatnonzero(np.diff(stretch, prepend=-1))
             levels = np.add.reduceat(columns, starts) * share[stretch[starts], None]
             pulled -= np.repeat(levels, np.diff(starts, append=len(rows)), axis=0)
         if self.regressors:
-            weighted = self.regressors.weighted[:, rows]
+            weighted = self.regressors.weighted.take(rows, axis=1)
             pulled -= weighted.T @ (self.regressors.covariance @ (weighted @ columns))
-        return pulled, self.product[rows] * self.weight[stretch] - (share * self._unlevelled)[stretch]
+        return pulled
 
     def within(self, rows: Indices) -> tuple[Indices, Array, Array]:
         """The points within these bins, their departures less the slope of the variability, and their weights."""

@@ -11,6 +11,14 @@ from exofemba.transit.compiled import kernel, ranges
 from exofemba.transit.noise import Noise
 from exofemba.transit.windows import BasisTable, Windows, usable_transits
 
+REWEIGHED = 0.015
+"""The relative change of the noise's variance that calls for new normal equations."""
+MANY_CADENCES, FEW_CADENCES, SMALL_MOVE = 4000, 0.01, 0.1
+"""Over so many cadences, the information stays as it was if this share of them come or go, or if the times
+move by this many cadences."""
+SAME_CURVE, SAME_CURVE_SHARE = 12.0, 0.002
+"""Its slope stays, if the curve changes by this chi-squared plus this share of its own."""
+
 
 @kernel
 def _centre_bins(values: Array, count: Indices, means: Array) -> None:
@@ -27,31 +35,35 @@ def _centre_bins(values: Array, count: Indices, means: Array) -> None:
 
 
 @kernel
-def _sum_by_transit(
-    design: Array, pulled: Array, gradient: Array, change: Array, shape: Array, transit: Indices,
-    terms: Array, coupling: Array, depth_weights: Array,
-) -> None:  # fmt: skip
-    size = len(shape)
-    for i in range(len(transit)):
-        n, left, plain, weighted = np.uint64(transit[i]), gradient[i], 0.0, 0.0
-        for c in range(size):
-            left -= pulled[i, c] * change[c]
-            plain += design[i, c] * shape[c]
-            weighted += pulled[i, c] * shape[c]
-        for c in range(size + 1):
-            terms[n, c] += design[i, c] * left
-            coupling[n, c] += design[i, c] * pulled[i, size]
-        depth_weights[n] += plain * weighted
+def _add_by_transit(left: Array, right: Array, transit: Indices, out: Array) -> None:
+    """Add each row's outer product to its transit's matrix. Up to four rows of one transit are taken at a time."""
+    a, last = 0, len(transit) - 1
+    while a <= last:
+        n = transit[a]
+        b = a + (a < last and transit[a + 1] == n)
+        c = b + (b < last and transit[b + 1] == n)
+        d = c + (c < last and transit[c + 1] == n)
+        for j in range(left.shape[1]):
+            p, q, r, s = left[a, j], left[b, j] * (b - a), left[c, j] * (c - b), left[d, j] * (d - c)
+            for k in range(right.shape[1]):
+                out[n, j, k] += p * right[a, k] + q * right[b, k] + r * right[c, k] + s * right[d, k]
+        a = d + 1
 
 
 @dataclass(frozen=True)
-class _Rows:
-    """Rows of a linear model: the design X, inv(C) X, -inv(C) times the residual, and each row's transit."""
+class _Curvature:
+    """Each usable transit's X' inv(C) X, which is most of the cost of a fit, and all that it depends on."""
 
-    design: Array
-    pulled: Array
-    gradient: Array
-    transit: Indices
+    grams: Array
+    coefficients: Array
+    """Of the curve whose slope is the last column of X."""
+    centres: Array
+    usable: Mask
+    count: int
+    """Of the cadences in use."""
+    log_weight: float
+    inputs: tuple[object, ...]
+    """The basis, the filter and the regressors."""
 
 
 class Track:
@@ -81,7 +93,7 @@ class Track:
         self.rows = self.points = np.empty(0, np.int64)
         self.model = self.detail_model = np.empty(0)
         self._basis: BasisTable | None = None
-        self._parts: list[_Rows] = []
+        self._curvature: _Curvature | None = None
         self._moved = False
         self.harmonics: slice | None = None
         self.coherent = False
@@ -125,59 +137,71 @@ class Track:
             noise.change(windows.rows, model - self.model if len(self.rows) else model)
         self.coefficients, self.rows, self.model, self._moved = coefficients, windows.rows, model, False
 
+    def _inputs(self) -> tuple[object, ...]:
+        return self._basis, self.noise.covariance, self.noise.regressors
+
+    def _still_holds(self, known: _Curvature, count: int) -> bool:
+        """Whether the transits are many, and they and their noise have changed too little to tell in the sum."""
+        if self.series.detail or count < MANY_CADENCES or known.inputs != self._inputs():
+            return False
+        signal = known.coefficients @ self.information @ known.coefficients
+        return bool(
+            not self.reweighed()
+            and abs(count - known.count) < FEW_CADENCES * count
+            and np.array_equal(known.usable, self.usable)
+            and np.abs(known.centres - self._centres).max() < SMALL_MOVE * self.series.cadence
+            and self.distance(known.coefficients) < SAME_CURVE + SAME_CURVE_SHARE * signal
+        )
+
     def linearise(self, used: Mask, *, detail: bool) -> None:
         """Form the normal equations: information = X' inv(C) X, and score = X' inv(C) times the flux lost.
 
         Without `detail`, binned data count by their bins' means alone.
         """
         assert self._basis is not None
-        noise, windows = self.noise, self.windows
+        noise, windows, known = self.noise, self.windows, self._curvature
         kept = noise.keep[windows.rows] & self.usable[windows.transit]
         rows, transit = windows.rows[kept], windows.transit[kept]
-        self._parts, self._log_weight = [], noise.log_weight
+        slot, size = (self.usable.cumsum() - 1)[transit], (np.count_nonzero(self.usable), basis.SIZE + 1)
+        if afresh := not (known and self._still_holds(known, len(rows))):
+            state = self.coefficients, self._centres, self.usable, len(rows), noise.log_weight, self._inputs()
+            known = self._curvature = _Curvature(np.zeros((*size, size[1])), *state)
+        assert known is not None
+        gradients = np.zeros((size[0], 1, size[1]))
         if self.series.detail:
             _, offset, count = self._offsets(rows, transit)
-            fine, design = (
-                self._basis.design(self.coefficients, offset),
-                np.zeros((len(rows), basis.SIZE + 1)),
-            )
+            fine, design = self._basis.design(known.coefficients, offset), np.zeros((len(rows), size[1]))
             _centre_bins(fine, count, design)
             if detail:
-                _, departure, weight = noise.within(rows)
-                self._parts.append(
-                    _Rows(fine, fine * weight[:, None], -departure * weight, np.repeat(transit, count))
-                )
+                (_, departure, weight), own = noise.within(rows), slot.repeat(count)
+                _add_by_transit(fine * weight[:, None], fine, own, known.grams)
+                _add_by_transit((departure * weight)[:, None], fine, own, gradients)
         else:
-            design = self._basis.design(self.coefficients, windows.offset[kept])
-        pulled, weighted = noise.weigh(rows, design)
-        self._parts.append(_Rows(design, pulled, -weighted, transit))
+            design = self._basis.design(known.coefficients, windows.offset[kept])
+        if afresh:
+            _add_by_transit(noise.weigh(rows, design), design, slot, known.grams)
+        _add_by_transit(noise.levelled(rows)[:, None], design, slot, gradients)
 
-        information, gradient = np.zeros((basis.SIZE + 1,) * 2), np.zeros(basis.SIZE + 1)
-        every = used[self.usable].all()
-        for part in self._parts:
-            counted = part.design if every else part.design * used[part.transit, None]
-            information += counted.T @ part.pulled
-            gradient += part.gradient @ counted
+        counted, self._gradients = used[self.usable] * 1.0, -gradients[:, 0]
+        information = (counted @ known.grams.reshape(size[0], size[1] ** 2)).reshape(size[1], size[1])
         self.information = (information + information.T)[:-1, :-1] / 2
-        self.score = gradient[:-1] + self.information @ self.coefficients
+        self.score = (counted @ self._gradients)[:-1] + self.information @ self.coefficients
 
     def split(self, coefficients: Array, shape: Array) -> None:
         """Share out among the transits what a curve of these `coefficients` would leave.
 
         Depths are of this `shape`.
         """
-        size, change = (len(self.usable), basis.SIZE + 1), coefficients - self.coefficients
+        assert self._curvature is not None
+        grams, size = self._curvature.grams, (len(self.usable), basis.SIZE + 1)
         self.terms, self.coupling, self.depth_weights = np.zeros(size), np.zeros(size), np.zeros(size[0])
-        for part in self._parts:
-            _sum_by_transit(
-                part.design, part.pulled, part.gradient, change, shape, part.transit,
-                self.terms, self.coupling, self.depth_weights,
-            )  # fmt: skip
-        self._parts = []
-        # The slope was that of the last model, so it is scaled to the new depth.
-        growth = min(max(coefficients @ basis.AREA / max(self.coefficients @ basis.AREA, 1e-300), 0.3), 3)
+        taken, weighted = (np.array([coefficients - self.coefficients, shape]) @ grams[:, :-1]).swapaxes(0, 1)
+        # The slope was that of an earlier model, so it is scaled to the new depth.
+        before = max(self._curvature.coefficients @ basis.AREA, 1e-300)
+        growth = min(max(coefficients @ basis.AREA / before, 0.3), 3)
+        self.terms[self.usable], self.coupling[self.usable] = self._gradients - taken, growth * grams[:, -1]
+        self.depth_weights[self.usable] = weighted[:, :-1] @ shape
         self.terms[:, -1] *= growth
-        self.coupling *= growth
         self.coupling[:, -1] *= growth
         dual = self.information @ shape
         common = dual @ coefficients / weight if (weight := dual @ shape) > 0 else 0.0
@@ -212,7 +236,7 @@ class Track:
 
     def reweighed(self) -> bool:
         """Whether the noise level has changed by enough to matter since the equations were formed."""
-        return abs(self.noise.log_weight - self._log_weight) > 0.015
+        return not self._curvature or abs(self.noise.log_weight - self._curvature.log_weight) > REWEIGHED
 
     def pull(self) -> float:
         """How hard the residual pulls on the depth."""

@@ -70,7 +70,7 @@ def test_weighing_a_design_is_exact_with_noisy_cadences_and_regressors(case):
 
     rows = np.flatnonzero(series.observed & (np.arange(len(series.time)) % 37 < 9))
     columns = rng.standard_normal((len(rows), 4))
-    pulled, weighted = noise.weigh(rows, columns)
+    pulled, weighted = noise.weigh(rows, columns), noise.levelled(rows)
     np.testing.assert_allclose(pulled, precision[np.ix_(rows, rows)] @ columns, atol=1e-8)
     np.testing.assert_allclose(weighted, (precision @ series.flux)[rows], atol=1e-8)
 
