@@ -37,7 +37,7 @@ class _FileRows(NamedTuple):
     centroids: np.ndarray | None = None
 
     def only(self, rows: np.ndarray) -> "_FileRows":
-        return self._make([None if column is None else column[rows] for column in self])
+        return _FileRows(*[None if column is None else column[rows] for column in self])  # type: ignore[arg-type]
 
 
 def identify(content: Content) -> str:

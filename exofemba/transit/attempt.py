@@ -1,21 +1,20 @@
 """One attempt at measuring a star: its datasets' noise models and all its planets, fitted in turn."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from exofemba.errors import UnmeasurableError
-from exofemba.transit import cleaning, locating
+from exofemba.transit import cleaning, eclipses, locating
 from exofemba.transit.fold import NO_DATA, Fold
 from exofemba.transit.guess import MOST_REVISIONS, Guess
 from exofemba.transit.noise import Noise
-from exofemba.transit.phases import scan_phases, strongest_dip
 from exofemba.transit.series import Series
 
 MOST_ROUNDS = 10
 """Most stars settle in one or two. The last two leave the times alone, and the third refits the filter."""
+
+UNLEARN = 0.02
+"""The change of an eclipsed planet's depth, beyond its noise, after which the filter is fitted again."""
 
 
 class Attempt:
@@ -74,7 +73,7 @@ class Attempt:
         self._refine_noise()
         for done in range(MOST_ROUNDS):
             free = done < MOST_ROUNDS - 2
-            self._each(partial(_refresh, free=free))
+            self._refresh(free=free)
             if not any(fold.stale() for fold in self._all_folds()):
                 self._each(Fold.average_timings)
                 if all(fold.settled for fold in self._all_folds()):
@@ -87,42 +86,28 @@ class Attempt:
             index: guess for index, guess in revisions.items() if guess and guess.revisions <= MOST_REVISIONS
         }
 
+    def _refresh(self, *, free: bool) -> None:
+        """A filter that was fitted before an eclipse had its due has learned the misfit, and holds the depth back."""
+        before = {fold: fold.depth for fold in self.folds.values() if fold.eclipse_phase >= 0}
+        self._each(partial(Fold.refresh, free=free))
+        if free and any(
+            abs(fold.depth / depth - 1) > UNLEARN + 3 / max(fold.snr, 1) for fold, depth in before.items()
+        ):
+            for noise in self.noises:
+                cleaning.clean(noise, self._planets(noise), afresh=True, spell=cleaning.SHORT_SPELL)
+            for fold in self._all_folds():
+                fold.settled = False
+
     def _refine_noise(self) -> None:
         """Now that the transits are in place: phase curves, eclipses, noisy spells, and short stretches' baselines."""
         refit = [cleaning.add_late_regressors(noise, self._planets(noise)) for noise in self.noises]
-        self._each(_add_eclipse)
+        self._each(eclipses.add_eclipse)
         refit = [
             cleaning.subtract_phase_curves(noise, self._planets(noise)) or added
             for noise, added in zip(self.noises, refit, strict=True)
         ]
-        eclipsed = any(fold.eclipse for fold in self.folds.values())
+        eclipsed = any(fold.eclipse_phase >= 0 for fold in self.folds.values())
         for noise, afresh in zip(self.noises, refit, strict=True):
             cleaning.clean(noise, self._planets(noise), afresh=afresh or eclipsed, spell=cleaning.SHORT_SPELL)
         for fold in self._all_folds():
             fold.settled &= not (eclipsed or any(refit))
-
-
-def _add_eclipse(fold: Fold) -> None:
-    """Model a secondary eclipse, which would otherwise pass into the phase curve and from there into the depth."""
-    if not any(track.coherent for track in fold.tracks):
-        return
-    _refresh(fold, free=True)
-    dip = strongest_dip([scan_phases(fold, track) for track in fold.tracks], int(fold.used.sum()))
-    if dip.z < dip.needed:
-        return
-    epoch = float(np.mean((fold.centres - (fold.number - dip.phase) * fold.period)[fold.used]))
-    ephemeris = replace(fold.guess.ephemeris, epoch=epoch, duration=fold.duration, times=None)
-    guess = Guess(ephemeris, ephemeris, search=False, eclipse=True)
-    eclipse = Fold(guess, np.append(fold.number[0] - 1, fold.number), fold.noises)
-    if eclipse.usable.any():
-        eclipse.snr = dip.z
-        eclipse.assume(dip.depth / fold.depth * fold.template)
-        eclipse.align()
-        fold.eclipse = eclipse
-        _refresh(fold, free=True)
-
-
-def _refresh(fold: Fold, *, free: bool) -> None:
-    for one in (fold, fold.eclipse):
-        if one and one.stale():
-            one.update(free=free)

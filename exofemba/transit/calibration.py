@@ -54,7 +54,7 @@ def variance_scales(fold: Fold, track: Track, scan: Scan) -> Scales:
     for the changes of shape that are independent of it.
     """
     null = null_scatter(scan) if track.series.long else (1.0, 0)
-    terms, information = track.terms[fold.used & track.usable, :-1], track.information
+    terms, information = track.terms[fold.used & track.usable, :-1], track.own_information
     repeats = len(terms) - 1
     if not (weight := fold.template @ information @ fold.template) > 0:
         return Scales(1.0, 1.0, 1.0)

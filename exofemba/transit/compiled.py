@@ -28,9 +28,10 @@ def kernel(function: Callable[..., Any]) -> Any:
 def keep_freed_memory() -> None:
     """Spare each star a thousand page faults, which cost a tenth of its time.
 
-    glibc gives freed memory back to the system unless it has seen a larger block freed. This one is never touched.
+    glibc gives freed memory back to the system unless it has seen a larger block freed. This one, near the
+    largest that counts, is never touched.
     """
-    np.empty(2**24, np.uint8)
+    np.empty(30 * 2**20, np.uint8)
 
 
 def median(values: np.ndarray) -> float:

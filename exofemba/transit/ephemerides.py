@@ -63,7 +63,8 @@ def solve_ephemeris(fold: Fold, variance_scale: float) -> Solution:
         period_err=float(np.sqrt(slope_variance or np.nan) * fold.duration),
         epoch=float(fold.guess.ephemeris.epoch + nearest * fold.period + shift * fold.duration),
         epoch_err=float(
-            np.sqrt(1 / weights.sum() + slope_variance * (nearest - middle) ** 2) * fold.duration
+            np.sqrt(1 / (weights.sum() * fold.shift_share) + slope_variance * (nearest - middle) ** 2)
+            * fold.duration
         ),
         ttv_amplitude=round((2 * variance) ** 0.5, 9) * fold.duration if len(number) > 2 else np.nan,
         ttv_significance=significance if len(number) > 2 else np.nan,

@@ -8,12 +8,12 @@ import numpy as np
 from exofemba.errors import UnmeasurableError
 from exofemba.transit import basis, timing
 from exofemba.transit.basis import Array, Indices, Mask
-from exofemba.transit.compiled import identity, log_sum
+from exofemba.transit.compiled import identity
 from exofemba.transit.faint_timing import Average, average_over_timings
 from exofemba.transit.guess import LONGEST_DURATION, Guess
 from exofemba.transit.lines import EPHEMERIS_ERROR, FARTHEST
 from exofemba.transit.noise import Noise
-from exofemba.transit.shapes import generic
+from exofemba.transit.shapes import generic, match
 from exofemba.transit.track import Track
 
 NO_DATA = "no transit falls on usable data"
@@ -35,6 +35,8 @@ ALIGNING_ROUNDS, ALIGNED = 8, 0.015
 """The most rounds of rough alignment, and the mean move, in durations, that ends them."""
 OUTLYING_DEPTH, CLOSE_DEPTH = 4.5, 0.1
 """A transit is left out if its depth is both this many standard deviations and this share from the median."""
+LEAST_SHARE = 0.02
+"""Of a `Fold.shift_share`: no more precise than this is the difference that gives it."""
 FEWEST_TO_COMPARE = 5
 """Transits."""
 
@@ -52,8 +54,12 @@ class Fold:
         The generic transit that fits best, its signal-to-noise, and the log of its duration over `duration`.
     depths, depth_weights, shifts, shift_weights
         What each transit says by itself, with inverse variances. Shifts are durations from `predicted`.
+    shift_share
+        As for a `Track`.
     times, average
         The smoothed shifts and, for a faint planet, the integral over timing variations.
+    eclipse_phase, eclipse
+        Of the secondary eclipse, if one is modelled, and its own fold, if it has one.
     searched, varies, fixed
         Whether the transits have been located, whether their times leave a straight line, and whether those are given.
     aligned, settled, converging
@@ -79,6 +85,7 @@ class Fold:
         self.fitted = self.aligned = self.converging = self.inverted = self._averaged = False
         self.average: Average | None = None
         self.eclipse: Fold | None = None
+        self.eclipse_phase = np.nan
 
     @property
     def depth(self) -> float:
@@ -127,6 +134,12 @@ class Fold:
         self.remodel(self._revised(curves) if free else curves)
         self._last_pull = self._pull()
 
+    def refresh(self, *, free: bool) -> None:
+        """Refit the transit and its eclipse, where their last fits no longer hold."""
+        for one in (self, self.eclipse):
+            if one and one.stale():
+                one.update(free=free)
+
     def revise(self) -> None:
         """Do what a free `update` would have done after the last fit."""
         before, centres = [track.coefficients for track in self.tracks], self.centres
@@ -164,16 +177,10 @@ class Fold:
         return self.duration == duration and bool(np.abs(self.centres - centres).mean() < ALIGNED * duration)
 
     def _match_template(self) -> None:
-        """Average the generic shapes by their posterior, in which each has the log likelihood z^2 / 2."""
-        shapes, score, information = generic(), sum(track.score for track in self.tracks), self.information
-        if not shapes.typical @ information @ shapes.typical > 0:
+        score, information = sum(track.score for track in self.tracks), self.information
+        if not generic().typical @ information @ generic().typical > 0:
             raise UnmeasurableError(NO_DATA)
-        columns = shapes.columns
-        error = 1 / np.sqrt(np.abs(np.einsum("km,km->m", information @ columns, columns)) + 1e-300)
-        z = score @ columns * error
-        posterior = log_sum(shapes.log_prior + np.maximum(z, 0) ** 2 / 2)[1]
-        self.template = columns @ (posterior * np.maximum(z, 0.1) * error)
-        self.snr, self.log_stretch = float(posterior @ z), float(posterior @ shapes.log_duration)
+        self.template, self.snr, self.log_stretch = match(np.asarray(score), information)
 
     def _curve_of(self, track: Track) -> Array:
         """The posterior mean of one dataset's curve, under a normal prior around the template."""
@@ -187,14 +194,20 @@ class Fold:
 
     def _split(self, curves: Sequence[Array]) -> None:
         """Each transit's own depth and shift: one Gauss-Newton step from the common curve."""
-        sums = np.zeros((4, len(self.number)))
+        sums, kept = np.zeros((4, len(self.number))), 0.0
         for track, curve in zip(self.tracks, curves, strict=True):
             track.split(curve, self.template / self.depth)
             sums += track.depth_sums, track.terms[:, -1], track.depth_weights, track.coupling[:, -1]
+            kept += track.shift_share * np.maximum(track.coupling[:, -1], 0).sum()
         self.depth_weights, self.shift_weights = np.maximum(sums[2:], 1e-100)
         limit = (4 / np.sqrt(self.shift_weights)).clip(0.2, 1e3)  # the linear model's reach, or four sigma
         self.depths = sums[0] / self.depth_weights
-        self.shifts = self.lateness + (sums[1] / self.shift_weights).clip(-limit, limit)
+        steps = (sums[1] / self.shift_weights).clip(-limit, limit)
+        self.shift_share = min(max(kept / self.shift_weights.sum(), LEAST_SHARE), 1)
+        if self.shift_share < 0.99:  # the regressors have taken up the rest of any common shift
+            weights = self.shift_weights * self.used
+            steps += (1 / self.shift_share - 1) * (weights @ steps) / weights.sum()
+        self.shifts = self.lateness + steps
 
     def smoothed_times(self, variance_scale: float = 1.0) -> timing.Times:
         weights, line_error = (
@@ -202,8 +215,10 @@ class Fold:
             FARTHEST if self.varies else EPHEMERIS_ERROR,
         )
         flexible = self.varies or (self.snr > STRONG and not self.guess.eclipse)
+        # Within a filter's memory of each other, their weights hold for a common shift alone.
+        singly = not any(noise.series.foresees(self.period) for noise in self.noises)
         return timing.fit_times(
-            self.shifts, weights, self.misplaced & self.used, line_error, flexible=flexible
+            self.shifts, weights, self.misplaced & self.used, line_error, flexible=flexible, singly=singly
         )
 
     def _fit_times(self) -> None:

@@ -131,15 +131,18 @@ class Noise:
         self.reweigh(self.weight)
         return slice(len(old.amplitudes), len(self.regressors.amplitudes))
 
+    def power_gain(self, frequencies: Array) -> Array:
+        """Of the whitening filter, at so many cycles a day."""
+        turn = np.exp(2j * np.pi * self.series.cadence * frequencies)
+        return np.abs(np.vander(turn, len(self.covariance.taps), increasing=True) @ self.covariance.taps) ** 2
+
     def subtract_fit(self, waves: Singles, frequencies: Array) -> None:
-        """Fit these sinusoids, whose `frequencies` are in cycles a day, and take them out for good.
+        """Fit sinusoids of these `frequencies`, and take them out for good.
 
         They are nearly orthogonal under inv(C), each with a norm that goes as the filter's power gain at its
         frequency. That gives the shape of their sum, whose amplitude is then fitted exactly.
         """
-        taps, weight = self.covariance.taps, self.series.spread(self.weight)
-        turns = np.outer(frequencies * self.series.cadence, np.arange(len(taps)))
-        gain = np.abs(np.exp(2j * np.pi * turns) @ taps) ** 2
+        weight, gain = self.series.spread(self.weight), self.power_gain(frequencies)
         amplitudes = waves @ (self.product * weight).astype(np.float32) / gain
         curve = ((amplitudes / np.abs(amplitudes).max()).astype(np.float32) @ waves).astype(float)
         filled, product = self.covariance.solve(curve)
@@ -191,10 +194,10 @@ class Noise:
         )
         return (self.product[rows] - levels[stretch]) * self.weight[stretch]
 
-    def weigh(self, rows: Indices, columns: Array) -> Array:
+    def weigh(self, rows: Indices, columns: Array, *, regressed: bool = True) -> Array:
         """The inverse covariance times `columns`, which are zero outside `rows`, at those rows.
 
-        Each stretch's level and the regressors are integrated out.
+        Each stretch's level is integrated out, and if `regressed` so are the regressors.
         """
         pulled, gain = self.covariance.solve_columns(rows, columns, self.weight), self._level_gain()
         if gain * len(rows) > 1e-3 * len(self.keep):
@@ -202,7 +205,7 @@ class Noise:
             starts = np.flatnonzero(np.diff(stretch, prepend=-1))
             levels = np.add.reduceat(columns, starts) * share[stretch[starts], None]
             pulled -= np.repeat(levels, np.diff(starts, append=len(rows)), axis=0)
-        if self.regressors:
+        if self.regressors and regressed:
             weighted = self.regressors.weighted.take(rows, axis=1)
             pulled -= weighted.T @ (self.regressors.covariance @ (weighted @ columns))
         return pulled

@@ -76,9 +76,9 @@ def scan_phases(fold: Fold, track: Track) -> Scan:
 
     product, weight = folded(centres, reach)
     if track.series.long and (own := fold.centres[fold.used & track.usable]).size:
-        weight *= (
-            shape @ track.information @ shape / folded(own, 0)[1, 0]
-        )  # the scan's own weight is approximate
+        # The scan's own weight is approximate. The regressors of an eclipse take much from the transit's alone.
+        information = track.own_information if track.eclipse else track.information
+        weight *= shape @ information @ shape / folded(own, 0)[1, 0]
     clear = np.abs(phase - 0.5) < 0.5 - (CLEARANCE - 0.3) * duration / period
     return Scan(phase, product * clear, weight * clear)
 

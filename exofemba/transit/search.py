@@ -104,8 +104,7 @@ class Search:
 
     @property
     def _foresees(self) -> bool:
-        """Whether a noise model looks back a whole orbit, and so may have learned what a guess left over."""
-        return any(noise.series.long and noise.series.memory > self.period for noise in self.noises)
+        return any(noise.series.foresees(self.period) for noise in self.noises)
 
     @cached_property
     def _naive(self) -> list[Noise]:

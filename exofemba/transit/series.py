@@ -96,6 +96,10 @@ class Series:
         """Days that the noise model looks back. It can learn, and so hide, whatever repeats within them."""
         return self.order * self.cadence
 
+    def foresees(self, period: float) -> bool:
+        """Whether the noise model looks back a whole orbit, and so may have learned what a guess left over."""
+        return self.long and self.memory > period
+
     @cached_property
     def spans(self) -> tuple[Array, Array]:
         """The first and the last time of each stretch."""

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from exoplanet_core.numpy.ops import quad_solution_vector
 
 from exofemba.transit import basis
 from exofemba.transit.basis import Array
-from exofemba.transit.compiled import kernel
+from exofemba.transit.compiled import kernel, log_sum
 
 LARGEST_RATIO = 2.0
 _FLOOR = np.sin(np.linspace(0, np.pi / 2, 14))[:-1]
@@ -123,3 +124,20 @@ def generic() -> GenericShapes:
         :3
     ].T
     return GenericShapes(shapes.T.copy(), log_duration.ravel(), log_prior, typical, variations, few)
+
+
+class Match(NamedTuple):
+    template: Array
+    snr: float
+    log_stretch: float
+    """Of its duration over the basis's unit of time."""
+
+
+def match(score: Array, information: Array) -> Match:
+    """Average the generic shapes by their posterior, in which each has the log likelihood z^2 / 2."""
+    shapes = generic()
+    error = 1 / np.sqrt(np.abs(np.einsum("km,km->m", information @ shapes.columns, shapes.columns)) + 1e-300)
+    z = score @ shapes.columns * error
+    posterior = log_sum(shapes.log_prior + np.maximum(z, 0) ** 2 / 2)[1]
+    template = shapes.columns @ (posterior * np.maximum(z, 0.1) * error)
+    return Match(template, float(posterior @ z), float(posterior @ shapes.log_duration))

@@ -5,7 +5,7 @@ from math import hypot
 import numpy as np
 from numpy.typing import NDArray
 
-from exofemba.transit import vetting
+from exofemba.transit import eclipses, vetting
 from exofemba.transit.calibration import Scales, band_fits, disagreement, variance_scales, with_product_errors
 from exofemba.transit.curve import TRANSITS, DatasetSummary, TransitCurve
 from exofemba.transit.ephemerides import departures, solve_ephemeris
@@ -42,11 +42,8 @@ def _points(
 
 
 def _secondary(fold: Fold, scans: list[Scan]) -> Dip:
-    dip = strongest_dip(scans, int(fold.used.sum())) if np.isfinite(fold.guess.stated.period) else NO_DIP
-    if not fold.eclipse:
-        return dip
-    phase = float((fold.eclipse.centres[1] - fold.centres[0]) / fold.period % 1)
-    return dip._replace(phase=phase, depth=fold.eclipse.depth, z=fold.eclipse.snr)
+    periodic = np.isfinite(fold.guess.stated.period)
+    return eclipses.modelled(fold, strongest_dip(scans, int(fold.used.sum())) if periodic else NO_DIP)
 
 
 def _dropped(fold: Fold) -> int:

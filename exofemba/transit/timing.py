@@ -158,11 +158,13 @@ def _jitter(squares: Array, weight: Array) -> tuple[float, float]:
     return evidence, max(capped.sum() / len(capped) - 1, 0) / typical
 
 
-def fit_times(observed: Array, weight: Array, misplaced: Mask, line_error: float, *, flexible: bool) -> Times:
+def fit_times(
+    observed: Array, weight: Array, misplaced: Mask, line_error: float, *, flexible: bool, singly: bool = True
+) -> Times:
     """Smooth the `observed` shifts. The `misplaced` transits keep their own.
 
-    Without `flexible` they follow a straight line. With it, sinusoids and then jitter are added while each is more
-    likely than not.
+    Without `flexible` they follow a straight line. With it, sinusoids are added while each is more likely than not,
+    and then jitter if that is, and if transits can be timed `singly`.
     """
     shared = weight * ~misplaced
     fit, count = Regression(observed, shared, line_error), int(np.count_nonzero(shared))
@@ -176,6 +178,7 @@ def fit_times(observed: Array, weight: Array, misplaced: Mask, line_error: float
                 break
             amplitude, frequency = divmod(int(posterior.argmax()), len(frequencies))
             fit.add_sinusoid(frequencies[frequency], AMPLITUDES[amplitude])
+    if flexible and singly and count > 2:
         squares, seen = count / max(count - fit.fitted, 1) * shared * (observed - fit.shifts) ** 2, shared > 0
         gained, variance = _jitter(squares[seen], shared[seen])
         evidence += max(gained, 0)

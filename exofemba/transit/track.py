@@ -1,6 +1,5 @@
 """One planet's transits in one dataset: its model there, and the normal equations of its curve."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,16 +7,12 @@ import numpy as np
 from exofemba.transit import basis
 from exofemba.transit.basis import Array, Indices, Mask
 from exofemba.transit.compiled import kernel, ranges
+from exofemba.transit.equations import COLUMNS, Curvature, add_by_slot
 from exofemba.transit.noise import Noise
 from exofemba.transit.windows import BasisTable, Windows, usable_transits
 
-REWEIGHED = 0.015
-"""The relative change of the noise's variance that calls for new normal equations."""
-MANY_CADENCES, FEW_CADENCES, SMALL_MOVE = 4000, 0.01, 0.1
-"""Over so many cadences, the information stays as it was if this share of them come or go, or if the times
-move by this many cadences."""
 SAME_CURVE, SAME_CURVE_SHARE = 12.0, 0.002
-"""Its slope stays, if the curve changes by this chi-squared plus this share of its own."""
+"""A curve's slope need not be worked out again if it changes by this chi-squared, plus this share of its own."""
 
 
 @kernel
@@ -34,38 +29,6 @@ def _centre_bins(values: Array, count: Indices, means: Array) -> None:
         start += count[b]
 
 
-@kernel
-def _add_by_transit(left: Array, right: Array, transit: Indices, out: Array) -> None:
-    """Add each row's outer product to its transit's matrix. Up to four rows of one transit are taken at a time."""
-    a, last = 0, len(transit) - 1
-    while a <= last:
-        n = transit[a]
-        b = a + (a < last and transit[a + 1] == n)
-        c = b + (b < last and transit[b + 1] == n)
-        d = c + (c < last and transit[c + 1] == n)
-        for j in range(left.shape[1]):
-            p, q, r, s = left[a, j], left[b, j] * (b - a), left[c, j] * (c - b), left[d, j] * (d - c)
-            for k in range(right.shape[1]):
-                out[n, j, k] += p * right[a, k] + q * right[b, k] + r * right[c, k] + s * right[d, k]
-        a = d + 1
-
-
-@dataclass(frozen=True)
-class _Curvature:
-    """Each usable transit's X' inv(C) X, which is most of the cost of a fit, and all that it depends on."""
-
-    grams: Array
-    coefficients: Array
-    """Of the curve whose slope is the last column of X."""
-    centres: Array
-    usable: Mask
-    count: int
-    """Of the cadences in use."""
-    log_weight: float
-    inputs: tuple[object, ...]
-    """The basis, the filter and the regressors."""
-
-
 class Track:
     """
     Attributes
@@ -76,15 +39,19 @@ class Track:
         The cadences that it touches, and the flux that it takes away there.
     usable
         For each transit, whether this dataset has it.
-    score, information
-        The normal equations, from the transits in use.
+    score, information, own_information
+        The normal equations, from the transits in use; and the information if the regressors were known, which is
+        what the scatter from one transit to the next reflects.
+    shift_share
+        Of the information on a shift of all the transits together, what the regressors leave.
     terms, coupling : (transits, SIZE + 1)
         For each transit, the design times the residual, and times the change that a shift in time makes. The last
         column of the design is that change, for a shift of one duration.
     depth_weights, depth_sums
         For each transit, the inverse variance of its depth, and the depth times that.
-    harmonics, coherent
-        Which of the noise's regressors are this planet's phase curve, and whether anything varies with its orbit.
+    harmonics, eclipse, coherent
+        Which of the noise's regressors are this planet's phase curve and its eclipse, and whether anything varies
+        with its orbit.
     """
 
     def __init__(self, noise: Noise) -> None:
@@ -93,9 +60,10 @@ class Track:
         self.rows = self.points = np.empty(0, np.int64)
         self.model = self.detail_model = np.empty(0)
         self._basis: BasisTable | None = None
-        self._curvature: _Curvature | None = None
+        self._curvature: Curvature | None = None
         self._moved = False
         self.harmonics: slice | None = None
+        self.eclipse: slice | None = None
         self.coherent = False
 
     def place(self, centres: Array, duration: float, period: float) -> None:
@@ -106,7 +74,7 @@ class Track:
         reach = min(basis.REACH * duration + series.exposure / 2, period / 2)
         self.windows = Windows.around(series, series.observed, centres, reach)
         self.usable = usable_transits(series, centres, duration)
-        self._centres, self._moved = centres, True
+        self._centres, self._slots, self._moved = centres, self.usable.cumsum() * self.usable, True
 
     def _offsets(self, rows: Indices, transit: Indices) -> tuple[Indices, Array, Indices]:
         """The points within these bins, their days from mid-transit, and their number in each bin."""
@@ -137,21 +105,30 @@ class Track:
             noise.change(windows.rows, model - self.model if len(self.rows) else model)
         self.coefficients, self.rows, self.model, self._moved = coefficients, windows.rows, model, False
 
-    def _inputs(self) -> tuple[object, ...]:
-        return self._basis, self.noise.covariance, self.noise.regressors
-
-    def _still_holds(self, known: _Curvature, count: int) -> bool:
-        """Whether the transits are many, and they and their noise have changed too little to tell in the sum."""
-        if self.series.detail or count < MANY_CADENCES or known.inputs != self._inputs():
-            return False
+    def _reusable(self, cadences: int) -> Curvature | None:
+        assert self._basis is not None
+        known = self._curvature
+        if (
+            not known
+            or self.series.detail
+            or not known.holds_for(self._centres, self.usable, self._basis.duration, cadences)
+        ):
+            return None
         signal = known.coefficients @ self.information @ known.coefficients
-        return bool(
-            not self.reweighed()
-            and abs(count - known.count) < FEW_CADENCES * count
-            and np.array_equal(known.usable, self.usable)
-            and np.abs(known.centres - self._centres).max() < SMALL_MOVE * self.series.cadence
-            and self.distance(known.coefficients) < SAME_CURVE + SAME_CURVE_SHARE * signal
-        )
+        return known if self.distance(known.coefficients) < SAME_CURVE + SAME_CURVE_SHARE * signal else None
+
+    def _binned_design(self, rows: Indices, transit: Indices, *, detail: bool) -> Array:
+        """Of the bins' means. With `detail`, the points within them go into the sums."""
+        assert self._basis is not None
+        assert self._curvature is not None
+        _, offset, count = self._offsets(rows, transit)
+        fine, design = self._basis.design(self.coefficients, offset), np.zeros((len(rows), COLUMNS))
+        _centre_bins(fine, count, design)
+        if detail:
+            (_, departure, weight), slot = self.noise.within(rows), self._slots[transit].repeat(count)
+            add_by_slot(fine * weight[:, None], fine, slot, self._curvature.grams)
+            add_by_slot(-(departure * weight)[:, None], fine, slot, self._gradients[:, None])
+        return design
 
     def linearise(self, used: Mask, *, detail: bool) -> None:
         """Form the normal equations: information = X' inv(C) X, and score = X' inv(C) times the flux lost.
@@ -159,32 +136,25 @@ class Track:
         Without `detail`, binned data count by their bins' means alone.
         """
         assert self._basis is not None
-        noise, windows, known = self.noise, self.windows, self._curvature
-        kept = noise.keep[windows.rows] & self.usable[windows.transit]
-        rows, transit = windows.rows[kept], windows.transit[kept]
-        slot, size = (self.usable.cumsum() - 1)[transit], (np.count_nonzero(self.usable), basis.SIZE + 1)
-        if afresh := not (known and self._still_holds(known, len(rows))):
-            state = self.coefficients, self._centres, self.usable, len(rows), noise.log_weight, self._inputs()
-            known = self._curvature = _Curvature(np.zeros((*size, size[1])), *state)
-        assert known is not None
-        gradients = np.zeros((size[0], 1, size[1]))
+        noise, kept = self.noise, self.noise.keep[self.windows.rows]
+        rows, transit = self.windows.rows[kept], self.windows.transit[kept]
+        slot, known = self._slots[transit], self._reusable(len(rows))
+        self._curvature = known or Curvature(
+            noise, self.coefficients, self._centres, self.usable, self._basis.duration
+        )
+        self._gradients = np.zeros(self._curvature.grams.shape[:2])
         if self.series.detail:
-            _, offset, count = self._offsets(rows, transit)
-            fine, design = self._basis.design(known.coefficients, offset), np.zeros((len(rows), size[1]))
-            _centre_bins(fine, count, design)
-            if detail:
-                (_, departure, weight), own = noise.within(rows), slot.repeat(count)
-                _add_by_transit(fine * weight[:, None], fine, own, known.grams)
-                _add_by_transit((departure * weight)[:, None], fine, own, gradients)
+            design = self._binned_design(rows, transit, detail=detail)
         else:
-            design = self._basis.design(known.coefficients, windows.offset[kept])
-        if afresh:
-            _add_by_transit(noise.weigh(rows, design), design, slot, known.grams)
-        _add_by_transit(noise.levelled(rows)[:, None], design, slot, gradients)
+            design = self._basis.design(self._curvature.coefficients, self.windows.offset[kept])
+        if not known:
+            self._curvature.add(rows, design, slot)
+        add_by_slot(-noise.levelled(rows)[:, None], design, slot, self._gradients[:, None])
 
-        counted, self._gradients = used[self.usable] * 1.0, -gradients[:, 0]
-        information = (counted @ known.grams.reshape(size[0], size[1] ** 2)).reshape(size[1], size[1])
-        self.information = (information + information.T)[:-1, :-1] / 2
+        counted = np.concatenate([[0.0], used[self.usable]])
+        own, left = self._curvature.totals(counted)
+        self.own_information, self.information = own[:-1, :-1], left[:-1, :-1]
+        self.shift_share = left[-1, -1] / own[-1, -1] if own[-1, -1] > 0 else 1.0
         self.score = (counted @ self._gradients)[:-1] + self.information @ self.coefficients
 
     def split(self, coefficients: Array, shape: Array) -> None:
@@ -193,14 +163,22 @@ class Track:
         Depths are of this `shape`.
         """
         assert self._curvature is not None
-        grams, size = self._curvature.grams, (len(self.usable), basis.SIZE + 1)
+        grams, size = self._curvature.grams[1:], (len(self.usable), COLUMNS)
         self.terms, self.coupling, self.depth_weights = np.zeros(size), np.zeros(size), np.zeros(size[0])
         taken, weighted = (np.array([coefficients - self.coefficients, shape]) @ grams[:, :-1]).swapaxes(0, 1)
         # The slope was that of an earlier model, so it is scaled to the new depth.
         before = max(self._curvature.coefficients @ basis.AREA, 1e-300)
-        growth = min(max(coefficients @ basis.AREA / before, 0.3), 3)
-        self.terms[self.usable], self.coupling[self.usable] = self._gradients - taken, growth * grams[:, -1]
+        growth = min(max(coefficients @ basis.AREA, 0.3 * before), 3 * before) / before
+        self.terms[self.usable], self.coupling[self.usable] = (
+            self._gradients[1:] - taken,
+            growth * grams[:, -1],
+        )
         self.depth_weights[self.usable] = weighted[:, :-1] @ shape
+        if self.noise.regressors:  # which give back part of what the change takes
+            returned = (self.own_information - self.information) @ (coefficients - self.coefficients)
+            self.terms[:, :-1] += np.outer(
+                self.depth_weights / max(self.depth_weights.sum(), 1e-300), returned
+            )
         self.terms[:, -1] *= growth
         self.coupling[:, -1] *= growth
         dual = self.information @ shape
@@ -236,7 +214,7 @@ class Track:
 
     def reweighed(self) -> bool:
         """Whether the noise level has changed by enough to matter since the equations were formed."""
-        return not self._curvature or abs(self.noise.log_weight - self._curvature.log_weight) > REWEIGHED
+        return not self._curvature or self._curvature.reweighed
 
     def pull(self) -> float:
         """How hard the residual pulls on the depth."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import Orbit, assert_depth, inject, row, times, white
+from scenes import SUN, Orbit, assert_depth, curves_of, inject, row, times, white
 
 from exofemba.validation.stars import simulate_star
 
@@ -61,3 +61,22 @@ def test_a_wide_orbits_phase_curve_and_eclipse_leave_the_depth_alone(size, eclip
     assert found["depth"] == pytest.approx(plain["depth"], abs=plain["depth_err"])
     assert found["depth_err"] < 1.15 * plain["depth_err"]
     assert found["flags"] == ("secondary" if eclipse else "")
+
+
+@pytest.mark.parametrize(("period", "density"), [(0.7, 0.3), (1.1, 0.25), (2.0, 0.5)])
+@pytest.mark.parametrize(("ratio", "eclipse"), [(0.07, 0.5), (0.2, 0.5), (0.2, 0.05), (0.1, 0)])
+def test_on_a_tight_orbit_the_eclipse_and_the_tides_take_nothing_from_the_depth(
+    period, density, ratio, eclipse
+):
+    orbit = Orbit(period, ratio, density=density)
+    light = inject(
+        simulate_star(np.random.default_rng(2), white=4e-4, spots=2e-3, segments=range(1, 5)), orbit
+    )
+    light = times(light, phase_curve(light.time, orbit, 1e-8 * orbit.depth, 1e-6 * eclipse * orbit.depth))
+    found, [curve] = row(light, orbit, replace(SUN, mass=density)), curves_of(light, orbit.koi())
+    assert_depth(found, orbit.depth, within=0.005)
+    assert found["depth_err"] < 0.05 * orbit.depth
+    assert found["flags"] == "secondary" * bool(eclipse)
+    assert 1e6 * curve.secondary_depth == pytest.approx(
+        eclipse * orbit.depth, rel=0.15, abs=0.01 * orbit.depth
+    )
