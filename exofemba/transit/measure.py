@@ -1,8 +1,7 @@
 """Measuring all of a star's planets together, in all its datasets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +12,17 @@ from exofemba.transit.basis import Array
 from exofemba.transit.compiled import keep_freed_memory
 from exofemba.transit.curve import Ephemeris, TransitCurve
 from exofemba.transit.filtering import CLIPPED, is_clipped
-from exofemba.transit.fold import DURATION_RANGE, Fold
-from exofemba.transit.guess import MOST_REVISIONS, NO_PERIOD, Guess
-from exofemba.transit.locating import RESTART_STRETCH
-from exofemba.transit.search import FOUND, ONE_SIDED, PLAIN
+from exofemba.transit.guess import Guess
+from exofemba.transit.rivals import (
+    Outcome,
+    beats,
+    kept_close,
+    merit,
+    on_a_sibling,
+    plainly_better,
+    without_lone_dips,
+)
+from exofemba.transit.search import FOUND, ONE_SIDED
 from exofemba.transit.series import Series, regular_series
 from exofemba.transit.summary import summarise
 
@@ -32,11 +38,6 @@ TOO_LONG = (
     "the only dip lasts {hours:.3g} h, {factor:.0f} times the stated duration: "
     "are the times in days, and is the duration's unit right?"
 )
-
-
-class Outcome(NamedTuple):
-    fold: Fold
-    curve: TransitCurve
 
 
 def _series(datasets: Sequence[Dataset], guesses: Mapping[int, Guess]) -> list[Series]:
@@ -71,64 +72,28 @@ def _fitted(datasets: Sequence[Dataset], guesses: Mapping[int, Guess]) -> dict[i
     star = _followed(datasets, guesses)
     outcomes = _outcomes(star)
     moved = {i: fold for i, fold in star.folds.items() if fold.guess.revisions}
-    thieves = {index for index, fold in moved.items() if _on_a_sibling(fold, star.folds.values())}
-    if not (doubtful := thieves | {i for i, fold in moved.items() if not _plainly_better(fold, outcomes[i])}):
+    thieves = {index for index, fold in moved.items() if on_a_sibling(fold, star.folds.values())}
+    if not (doubtful := thieves | {i for i, fold in moved.items() if not plainly_better(fold, outcomes[i])}):
         return outcomes
     kept = {**guesses, **{index: fold.guess for index, fold in star.folds.items()}}
-    stated = {index: _kept_close(guesses[index], moved[index]) for index in doubtful}
-    rivals = _outcomes(_followed(datasets, kept | stated))
-    retreats = thieves | {index for index in doubtful if _beats(rivals[index], outcomes[index])}
+    stated = {index: kept_close(guesses[index], moved[index]) for index in doubtful}
+
+    def retreating(indices: set[int]) -> dict[int, Outcome | str]:
+        left = without_lone_dips(datasets, [moved[index] for index in indices - thieves])
+        return _outcomes(_followed(left, kept | {index: stated[index] for index in indices}))
+
+    try:
+        rivals = retreating(doubtful)
+    except UnmeasurableError:  # the data hold little but that dip
+        return outcomes
+    retreats = thieves | {index for index in doubtful if beats(rivals[index], outcomes[index])}
     if retreats and retreats != doubtful:
-        rivals = _outcomes(_followed(datasets, kept | {index: stated[index] for index in retreats}))
+        rivals = retreating(retreats)
     return rivals if retreats else outcomes
-
-
-def _on_a_sibling(fold: Fold, folds: Iterable[Fold]) -> bool:
-    """Whether most of its transits are now where another planet's were stated to be."""
-    times = fold.centres[fold.used]
-    for other in (other.guess.stated for other in folds if other is not fold):
-        period = NO_PERIOD if np.isnan(other.period) else other.period
-        gap = np.abs((times - other.epoch + period / 2) % period - period / 2)
-        if np.mean(gap < min(other.duration, period / 8)) > 0.6:
-            return True
-    return False
 
 
 def _outcomes(star: Attempt) -> dict[int, Outcome | str]:
     return {**star.failures, **{index: Outcome(fold, summarise(fold)) for index, fold in star.folds.items()}}
-
-
-def _merit(outcome: Outcome | str, *, moved: bool) -> float:
-    """The signal-to-noise. Away from the stated ephemeris, only that of a sure and transit-like signal counts."""
-    if isinstance(outcome, str):
-        return 0.0
-    snr, flags = outcome.curve.snr, outcome.curve.flags
-    # A modest dip with another like it in the same orbit is more likely a trough of the star's own variability.
-    sound = snr > (PLAIN if "secondary" in flags else FOUND) and "odd_shape" not in flags
-    return max(snr, 0) if sound or not moved else 0.0
-
-
-def _beats(stated: Outcome | str, moved: Outcome | str) -> bool:
-    """A fit at the stated ephemeris is no rival if its own duration has gone as far as it may towards the other's."""
-    if not isinstance(stated, str) and not isinstance(moved, str):
-        own, other = (np.log(one.fold.duration / one.fold.guess.stated.duration) for one in (stated, moved))
-        if abs(own) > 0.95 * np.log(DURATION_RANGE) and own * other > 0 and _merit(moved, moved=True):
-            return False
-    return _merit(stated, moved=False) >= _merit(moved, moved=True)
-
-
-def _shrank(fold: Fold) -> bool:
-    """On a pulsating star only a transit's edges show, and one of them alone can pass for a short dip."""
-    return RESTART_STRETCH * fold.duration < fold.guess.stated.duration
-
-
-def _kept_close(guess: Guess, moved: Fold) -> Guess:
-    search = guess.search and _shrank(moved)
-    return replace(guess, search=search, trusts_duration=search, revisions=MOST_REVISIONS)
-
-
-def _plainly_better(fold: Fold, outcome: Outcome | str) -> bool:
-    return not _shrank(fold) and _merit(outcome, moved=True) > 3 * max(fold.guess.stated_snr, 1)
 
 
 def _clipped_away(datasets: Sequence[Dataset], guess: Guess) -> bool:
@@ -159,7 +124,7 @@ def _pointing_up(
         fold = flipped[index]
         if fold.guess.multiple > 1 or fold.duration < FLARE_SHARE * fold.guess.stated.duration:
             continue
-        snr = _merit(Outcome(fold, summarise(fold)), moved=True)
+        snr = merit(Outcome(fold, summarise(fold)), moved=True)
         plainer = index in doubtful and not fold.guess.revisions
         if snr > max((1 / ONE_SIDED if plainer else ONE_SIDED) * found[index].curve.snr, 0):
             reasons[index] = CLIPPED if _clipped_away(datasets, guesses[index]) else POINTS_UP.format(snr=snr)

@@ -148,3 +148,23 @@ def test_real_planets_with_shifted_epochs(data, name):
         assert_same(
             *curves_of(datasets, replace(planet, epoch=planet.epoch + durations * planet.duration)), right
         )
+
+
+@pytest.mark.parametrize("durations", [-5, 3, 6])
+@pytest.mark.parametrize("ratio", [0.035, 0.06])
+def test_one_transit_of_an_unlisted_planet_does_not_replace_the_listed_one(durations, ratio):
+    orbit = Orbit(10.1, 0.022, epoch=135.5)
+    light = inject(white(3, noise=5e-4, days=26, cadence=2 * MINUTE), orbit)
+    stranger = Orbit(60, ratio, epoch=orbit.epoch + orbit.period + durations * orbit.duration, density=8)
+    found = row(inject(light, stranger), orbit)
+    assert_depth(found, orbit.depth)
+    assert found["period"] == pytest.approx(orbit.period, abs=0.02)
+    assert "not_detected" not in found["flags"]
+
+
+def test_a_stale_planet_with_one_transit_in_the_data_is_still_found():
+    orbit = Orbit(40, 0.04, epoch=140)
+    light = inject(white(4, noise=5e-4, days=26, cadence=2 * MINUTE), orbit)
+    found = row(light, replace(orbit.koi(), epoch=orbit.epoch + 3 * orbit.duration))
+    assert_depth(found, orbit.depth)
+    assert found["epoch"] == pytest.approx(orbit.epoch, abs=0.01)

@@ -1,0 +1,114 @@
+"""Judging a fit that has left its stated ephemeris against one that has not."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from exofemba.records import Dataset
+from exofemba.transit.basis import Array
+from exofemba.transit.curve import Ephemeris, TransitCurve
+from exofemba.transit.fold import DURATION_RANGE, Fold
+from exofemba.transit.guess import MOST_REVISIONS, NO_PERIOD, Guess
+from exofemba.transit.locating import RESTART_STRETCH
+from exofemba.transit.search import FOUND, PLAIN
+from exofemba.transit.vetting import DETECTED
+
+SHALLOWER, SIGNIFICANT = 0.5, 4.0
+"""Transits with less than this share of another's depth, by so many standard deviations, are not of its planet."""
+
+
+class Outcome(NamedTuple):
+    fold: Fold
+    curve: TransitCurve
+
+
+def _gaps(times: Array, stated: Ephemeris) -> Array:
+    """Days from the nearest stated transit."""
+    period = NO_PERIOD if np.isnan(stated.period) else stated.period
+    return np.abs((times - stated.epoch + period / 2) % period - period / 2)
+
+
+def on_a_sibling(fold: Fold, folds: Iterable[Fold]) -> bool:
+    """Whether most of its transits are now where another planet's were stated to be."""
+    others = (other.guess.stated for other in folds if other is not fold)
+    times = fold.centres[fold.used]
+    return any(
+        np.mean(_gaps(times, other) < np.fmin(other.duration, other.period / 8)) > 0.6 for other in others
+    )
+
+
+def lone_dip(fold: Fold) -> float | None:
+    """The time of the single dip that has drawn it from the stated times, if one has.
+
+    That may be an artefact, or an unlisted planet. The fold's other transits, if it has any, are then far shallower.
+    """
+    stated, depths, weights = fold.guess.stated, fold.depths[fold.used], fold.depth_weights[fold.used]
+    time = fold.centres[fold.used][best := (depths * np.sqrt(weights)).argmax()]
+    if _gaps(time, stated) < max(stated.duration, fold.duration):
+        return None
+    if (others := np.arange(len(depths)) != best).any():
+        weight = weights[others].sum()
+        depth, error = weights[others] @ depths[others] / weight, np.sqrt(1 / weight + 1 / weights[best])
+        if depth > min(SHALLOWER * depths[best], depths[best] - SIGNIFICANT * error):
+            return None
+    return float(time)
+
+
+def without_lone_dips(datasets: Sequence[Dataset], folds: Iterable[Fold]) -> Sequence[Dataset]:
+    """So that the noise model of a rival fit does not learn them."""
+    for fold in folds:
+        if (time := lone_dip(fold)) is not None:
+            datasets = [
+                data[np.abs(data.time - time) > 0.6 * fold.duration + data.exposure / 2] for data in datasets
+            ]
+    return datasets
+
+
+def merit(outcome: Outcome | str, *, moved: bool) -> float:
+    """The signal-to-noise. Away from the stated ephemeris, only that of a sure and transit-like signal counts."""
+    if isinstance(outcome, str):
+        return 0.0
+    snr, flags = outcome.curve.snr, outcome.curve.flags
+    # A modest dip with another like it in the same orbit is more likely a trough of the star's own variability.
+    sound = snr > (PLAIN if "secondary" in flags else FOUND) and "odd_shape" not in flags
+    return max(snr, 0) if sound or not moved else 0.0
+
+
+def beats(stated: Outcome | str, moved: Outcome | str) -> bool:
+    """Whether to go back to the stated ephemeris.
+
+    However strong, one dip counts only if it is the only transit that the data could hold, at the stated period,
+    and no others repeat at the stated times.
+    A fit there is no rival if its own duration has gone as far as it may towards the other's.
+    """
+    if not isinstance(stated, str) and not isinstance(moved, str):
+        repeats = (
+            stated.curve.n_transits > 1
+            and stated.curve.snr > DETECTED
+            and "odd_shape" not in stated.curve.flags
+        )
+        if lone_dip(moved.fold) is not None and (
+            repeats or moved.curve.n_transits > 1 or moved.fold.guess.multiple > 1
+        ):
+            return True
+        own, other = (np.log(one.fold.duration / one.fold.guess.stated.duration) for one in (stated, moved))
+        if abs(own) > 0.95 * np.log(DURATION_RANGE) and own * other > 0 and merit(moved, moved=True):
+            return False
+    return merit(stated, moved=False) >= merit(moved, moved=True)
+
+
+def _shrank(fold: Fold) -> bool:
+    """On a pulsating star only a transit's edges show, and one of them alone can pass for a short dip."""
+    return RESTART_STRETCH * fold.duration < fold.guess.stated.duration
+
+
+def kept_close(guess: Guess, moved: Fold) -> Guess:
+    search = guess.search and _shrank(moved)
+    return replace(guess, search=search, trusts_duration=search, revisions=MOST_REVISIONS)
+
+
+def plainly_better(fold: Fold, outcome: Outcome | str) -> bool:
+    doubtful = _shrank(fold) or lone_dip(fold) is not None
+    return not doubtful and merit(outcome, moved=True) > 3 * max(fold.guess.stated_snr, 1)
