@@ -32,21 +32,23 @@ def _gaps(times: Array, stated: Ephemeris) -> Array:
 
 def on_a_sibling(fold: Fold, folds: Iterable[Fold]) -> bool:
     """Whether most of its transits are now where another planet's were stated to be."""
-    others = (other.guess.stated for other in folds if other is not fold)
-    times = fold.centres[fold.used]
-    return any(
-        np.mean(_gaps(times, other) < np.fmin(other.duration, other.period / 8)) > 0.6 for other in others
-    )
+    others, times = (other.guess.stated for other in folds if other is not fold), fold.centres[fold.used]
+    shared = (np.mean(_gaps(times, other) < np.fmin(other.duration, other.period / 8)) for other in others)
+    return any(share > 0.6 for share in shared)
+
+
+def _elsewhere(fold: Fold, time: float) -> bool:
+    return bool(_gaps(np.array(time), fold.guess.stated) > max(fold.guess.stated.duration, fold.duration))
 
 
 def lone_dip(fold: Fold) -> float | None:
-    """The time of the single dip that has drawn it from the stated times, if one has.
+    """The time of the single dip that has drawn it from the stated times or period, if one has.
 
     That may be an artefact, or an unlisted planet. The fold's other transits, if it has any, are then far shallower.
     """
-    stated, depths, weights = fold.guess.stated, fold.depths[fold.used], fold.depth_weights[fold.used]
+    depths, weights = fold.depths[fold.used], fold.depth_weights[fold.used]
     time = fold.centres[fold.used][best := (depths * np.sqrt(weights)).argmax()]
-    if _gaps(time, stated) < max(stated.duration, fold.duration):
+    if not _elsewhere(fold, time) and not (fold.guess.multiple > 1 and len(depths) == 1):
         return None
     if (others := np.arange(len(depths)) != best).any():
         weight = weights[others].sum()
@@ -76,22 +78,22 @@ def merit(outcome: Outcome | str, *, moved: bool) -> float:
     return max(snr, 0) if sound or not moved else 0.0
 
 
-def beats(stated: Outcome | str, moved: Outcome | str) -> bool:
-    """Whether to go back to the stated ephemeris.
+def _outvotes(stated: TransitCurve, moved: Outcome) -> bool:
+    """However strong, a lone dip loses to transits that repeat at the stated times without it.
 
-    However strong, one dip counts only if it is the only transit that the data could hold, at the stated period,
-    and no others repeat at the stated times.
-    A fit there is no rival if its own duration has gone as far as it may towards the other's.
+    At another time, it counts only if it is the one transit that the data could hold at the stated period.
     """
+    if (time := lone_dip(moved.fold)) is None:
+        return False
+    if stated.n_transits > 1 and stated.snr > DETECTED and "odd_shape" not in stated.flags:
+        return True
+    return _elsewhere(moved.fold, time) and (moved.curve.n_transits > 1 or moved.fold.guess.multiple > 1)
+
+
+def beats(stated: Outcome | str, moved: Outcome | str) -> bool:
+    """A fit at the stated ephemeris is no rival if its own duration has gone as far as it may towards the other's."""
     if not isinstance(stated, str) and not isinstance(moved, str):
-        repeats = (
-            stated.curve.n_transits > 1
-            and stated.curve.snr > DETECTED
-            and "odd_shape" not in stated.curve.flags
-        )
-        if lone_dip(moved.fold) is not None and (
-            repeats or moved.curve.n_transits > 1 or moved.fold.guess.multiple > 1
-        ):
+        if _outvotes(stated.curve, moved):
             return True
         own, other = (np.log(one.fold.duration / one.fold.guess.stated.duration) for one in (stated, moved))
         if abs(own) > 0.95 * np.log(DURATION_RANGE) and own * other > 0 and merit(moved, moved=True):

@@ -168,3 +168,19 @@ def test_a_stale_planet_with_one_transit_in_the_data_is_still_found():
     found = row(light, replace(orbit.koi(), epoch=orbit.epoch + 3 * orbit.duration))
     assert_depth(found, orbit.depth)
     assert found["epoch"] == pytest.approx(orbit.epoch, abs=0.01)
+
+
+def test_one_deep_dip_on_a_faint_transit_is_no_longer_period():
+    orbit = Orbit(1.9, 0.012)
+    light = inject(white(5, noise=1e-4, days=70), orbit)
+    found = row(inject(light, Orbit(200, 0.2, epoch=orbit.epoch + 9 * orbit.period, density=60)), orbit)
+    assert_depth(found, orbit.depth)
+    assert found["period"] == pytest.approx(orbit.period, abs=0.001)
+
+
+def test_half_the_period_is_mended_from_one_transit():
+    orbit = Orbit(30, 0.04, epoch=150)
+    light = inject(white(6, noise=3e-4, days=40), orbit)
+    found = row(light, replace(orbit.koi(), period=orbit.period / 2))
+    assert_depth(found, orbit.depth)
+    assert "wrong_period" in found["flags"]
