@@ -7,6 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 
+# No kernel allocates, so none needs numba's runtime, whose reference counts would double the cost of calling another.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "_nrt": False,

@@ -32,21 +32,24 @@ NOISY = 1.5
 
 @kernel
 def _first_rows(time: Array, bounds: Indices, centres: Array, offset: float, out: Indices) -> None:
-    """As `numpy.searchsorted` for nearly sorted keys, but starting where even cadences would put each."""
+    """As `numpy.searchsorted`, but each search starts where even cadences would put its key. NaN sorts last."""
     s = 0
     for i in range(len(centres)):
         key = centres[i] + offset
         while s > 0 and key <= time[bounds[s] - 1]:
             s -= 1
-        while s < len(bounds) - 2 and key > time[bounds[s + 1] - 1]:
+        while s < len(bounds) - 2 and not key <= time[bounds[s + 1] - 1]:
             s += 1
         start, stop = bounds[s], bounds[s + 1]
-        share = min(max((key - time[start]) / (time[stop - 1] - time[start]), 0.0), 1.0)
-        row = start + int(np.ceil(share * (stop - 1 - start)))
-        while row > start and time[row - 1] >= key:
-            row -= 1
-        while row < stop and time[row] < key:
-            row += 1
+        row = start if key <= time[start] else stop
+        if time[start] < key <= time[stop - 1]:
+            row = start + int(
+                np.ceil((key - time[start]) / (time[stop - 1] - time[start]) * (stop - 1 - start))
+            )
+            while time[row - 1] >= key:
+                row -= 1
+            while time[row] < key:
+                row += 1
         out[i] = row
 
 

@@ -9,6 +9,7 @@ from exofemba.records import Dataset
 from exofemba.transit import spectrum
 from exofemba.transit.covariance import Covariance
 from exofemba.transit.noise import Noise
+from exofemba.transit.regressors import harmonics
 from exofemba.transit.series import regular_series
 from exofemba.transit.spectrum import baseline_filter, fit_filter
 
@@ -73,6 +74,34 @@ def test_weighing_a_design_is_exact_with_noisy_cadences_and_regressors(case):
     pulled, weighted = noise.weigh(rows, columns), noise.levelled(rows)
     np.testing.assert_allclose(pulled, precision[np.ix_(rows, rows)] @ columns, atol=1e-8)
     np.testing.assert_allclose(weighted, (precision @ series.flux)[rows], atol=1e-8)
+
+
+def test_products_of_whole_light_curves_are_exact(case):
+    series, noise, covariance = case
+    vectors = np.random.default_rng(3).standard_normal((3, len(series.time)))
+    precision = inverse_on(series.observed, covariance * WEIGHT[series.stretch])
+    np.testing.assert_allclose(noise.covariance.gram(vectors), vectors @ precision @ vectors.T, atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_are_found_as_by_a_binary_search_however_uneven_the_times(seed):
+    rng = np.random.default_rng(seed)
+    steps = rng.choice([0, 0.6, 1, 1.4, 3, 40], 2000, p=[0.01, 0.1, 0.77, 0.1, 0.01, 0.01])
+    series = series_of(steps.cumsum(), rng.standard_normal(len(steps)))
+    keys = np.concatenate([series.time - 2, rng.uniform(-50, 3500, 500), [np.nan, np.inf, -np.inf, 7]])
+    np.testing.assert_array_equal(series.rows_at(keys, 2.0), np.searchsorted(series.time, keys + 2))
+
+
+def test_sinusoids_are_subtracted_as_by_least_squares():
+    rng, time = np.random.default_rng(4), np.delete(np.arange(30_000.0), np.s_[::700])
+    red = lfilter([1], TRUE_TAPS, rng.standard_normal(len(time)))
+    series = series_of(time, red + 3 * np.cos(2 * np.pi * time / 410) + np.sin(4 * np.pi * time / 410))
+    taps = fit_filter(series, series.flux, series.observed).taps
+    waves = harmonics(series.time, 410, 0, 2)
+    once, jointly = (Noise(series, series.flux.copy(), taps, series.observed) for _ in range(2))
+    once.subtract_fit(waves, np.array([1, 1, 2, 2]) / 410)
+    jointly.regress(waves, np.full(4, 1e3))
+    assert np.std(once.residual - jointly.residual) < 0.02 * np.std(series.flux - jointly.residual)
 
 
 def test_the_filter_is_learned_from_valid_cadences_alone():
