@@ -33,6 +33,7 @@ SAMPLE_UNITS = {
     "u2": None,
 }
 """The columns of a planet's samples, in order, and their units."""
+_NO_MASS = 1e-15
 
 
 class Constants(NamedTuple):
@@ -63,7 +64,7 @@ class Constants(NamedTuple):
 
 @kernel
 def _invert(cumulative: Array, count: int, line: Indices, level: Array, cell: Indices, terms: Array) -> None:
-    """For each draw, its `cell`; and its `terms`, the share of that cell's mass below it and the neighbours' ratio."""
+    """For each draw, its `cell`; and as `terms` the share of that cell below it, and the masses' ratio across it."""
     for i in range(len(line)):
         first = line[i] * count
         last, at, size = first + count - 1, first, count
@@ -72,11 +73,13 @@ def _invert(cumulative: Array, count: int, line: Indices, level: Array, cell: In
             at += (cumulative[at + size // 2] <= wanted) * (size // 2)
             size -= size // 2
         before, after = at - (at > first), at + (at < last)
-        ratio = (cumulative[after + 1] - cumulative[after] + 1e-15) / (
-            cumulative[before + 1] - cumulative[before] + 1e-15
+        left = max(cumulative[before + 1] - cumulative[before], _NO_MASS)
+        right = max(cumulative[after + 1] - cumulative[after], _NO_MASS)
+        cell[i], terms[0, i] = (
+            at,
+            (wanted - cumulative[at]) / max(cumulative[at + 1] - cumulative[at], _NO_MASS),
         )
-        cell[i], terms[0, i] = at, (wanted - cumulative[at]) / (cumulative[at + 1] - cumulative[at] + 1e-15)
-        terms[1, i] = np.sqrt(ratio) if after - before == 2 else ratio
+        terms[1, i] = np.sqrt(right / left) if after - before == 2 else right / left
 
 
 def _draw_index(cumulative: Array, count: int, line: np.ndarray, level: Array) -> tuple[np.ndarray, Array]:

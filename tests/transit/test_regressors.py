@@ -85,8 +85,8 @@ def test_on_a_tight_orbit_the_eclipse_and_the_tides_take_nothing_from_the_depth(
 
 @pytest.mark.parametrize("ratio", [0.01, 0.1])
 def test_keeping_a_long_folds_curvature_changes_nothing_that_matters(monkeypatch, ratio):
-    orbit, sums = Orbit(0.9, ratio), []
-    light = inject(simulate_star(np.random.default_rng(3), white=2e-4, segments=range(1, 7)), orbit)
+    orbit, sums = Orbit(0.9, ratio, density=0.3), []
+    light = inject(simulate_star(np.random.default_rng(3), white=2e-4, segments=range(1, 9)), orbit)
     light = times(light, phase_curve(light.time, orbit, 2e-8 * orbit.depth, 1e-7 * orbit.depth))
     add = equations.Curvature.add
     monkeypatch.setattr(equations.Curvature, "add", lambda *arguments: sums.append(add(*arguments)))
