@@ -14,6 +14,8 @@ TIME_ZERO = 2454833.0
 """The barycentric Julian date from which times count inside the package."""
 FULL_JD = 2.4e6
 """A larger number of days can only be a Julian date."""
+SIGMA_PER_MAD = 1.4826
+"""A normal distribution's standard deviation over the median of its absolute values."""
 
 
 def host_number(host: str) -> int:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from exofemba.records import Dataset
+from exofemba.records import SIGMA_PER_MAD, Dataset
 from exofemba.transit.basis import Array, Indices
-from exofemba.transit.compiled import SIGMA_PER_MAD, median, sample
+from exofemba.transit.compiled import median, sample
 
 SPIKE = 5.0
 """Standard deviations from the median of five neighbouring points."""

@@ -14,8 +14,6 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
-SIGMA_PER_MAD = 1.4826
-"""A normal distribution's standard deviation over the median of its absolute values."""
 
 
 def kernel(function: Callable[..., Any]) -> Any:

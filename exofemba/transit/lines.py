@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from exofemba.records import SIGMA_PER_MAD
 from exofemba.transit.basis import Array, Indices, Mask
-from exofemba.transit.compiled import SIGMA_PER_MAD, log_sum, median
+from exofemba.transit.compiled import log_sum, median
 from exofemba.transit.correlation import STEPS, sum_along
 
 FARTHEST = 6.5

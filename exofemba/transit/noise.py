@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from exofemba.records import SIGMA_PER_MAD
 from exofemba.transit import autoregression as ar
 from exofemba.transit.autoregression import Singles
 from exofemba.transit.basis import Array, Indices, Mask
-from exofemba.transit.compiled import SIGMA_PER_MAD, median, ranges, sample
+from exofemba.transit.compiled import median, ranges, sample
 from exofemba.transit.covariance import Covariance
 from exofemba.transit.series import Series
 from exofemba.transit.spectrum import NOISE_FLOOR

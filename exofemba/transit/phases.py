@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exofemba.records import SIGMA_PER_MAD
 from exofemba.transit.basis import Array
-from exofemba.transit.compiled import SIGMA_PER_MAD, median
+from exofemba.transit.compiled import median
 from exofemba.transit.correlation import STEPS, correlate_all
 from exofemba.transit.fold import Fold
 from exofemba.transit.track import Track

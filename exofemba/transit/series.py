@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from exofemba.errors import UnmeasurableError
-from exofemba.records import Dataset
+from exofemba.records import SIGMA_PER_MAD, Dataset
 from exofemba.transit.basis import Array, Indices, Mask
 from exofemba.transit.binning import Detail, binned, without_spikes
-from exofemba.transit.compiled import SIGMA_PER_MAD, kernel, median, ranges, sample, sample_rows
+from exofemba.transit.compiled import kernel, median, ranges, sample, sample_rows
 
 LONGEST_GAP = 16
 """Cadences. A longer gap, like a new segment, starts a stretch with a baseline and a noise level of its own."""

@@ -7,12 +7,12 @@ import numpy as np
 from exofemba.transit import basis
 from exofemba.transit.basis import Array, Indices, Mask
 from exofemba.transit.compiled import kernel, ranges
-from exofemba.transit.equations import COLUMNS, Curvature, add_by_slot
+from exofemba.transit.equations import COLUMNS, Equations
 from exofemba.transit.noise import Noise
 from exofemba.transit.windows import BasisTable, Windows, usable_transits
 
-SAME_CURVE, SAME_CURVE_SHARE = 12.0, 0.002
-"""A curve's slope need not be worked out again if it changes by this chi-squared, plus this share of its own."""
+REWEIGHED = 0.015
+"""The relative change of the noise's variance that calls for new normal equations."""
 
 
 @kernel
@@ -60,7 +60,6 @@ class Track:
         self.rows = self.points = np.empty(0, np.int64)
         self.model = self.detail_model = np.empty(0)
         self._basis: BasisTable | None = None
-        self._curvature: Curvature | None = None
         self._moved = False
         self.harmonics: slice | None = None
         self.eclipse: slice | None = None
@@ -74,7 +73,7 @@ class Track:
         reach = min(basis.REACH * duration + series.exposure / 2, period / 2)
         self.windows = Windows.around(series, series.observed, centres, reach)
         self.usable = usable_transits(series, centres, duration)
-        self._centres, self._slots, self._moved = centres, self.usable.cumsum() * self.usable, True
+        self._centres, self._moved = centres, True
 
     def _offsets(self, rows: Indices, transit: Indices) -> tuple[Indices, Array, Indices]:
         """The points within these bins, their days from mid-transit, and their number in each bin."""
@@ -105,29 +104,14 @@ class Track:
             noise.change(windows.rows, model - self.model if len(self.rows) else model)
         self.coefficients, self.rows, self.model, self._moved = coefficients, windows.rows, model, False
 
-    def _reusable(self, cadences: int) -> Curvature | None:
-        assert self._basis is not None
-        known = self._curvature
-        if (
-            not known
-            or self.series.detail
-            or not known.holds_for(self._centres, self.usable, self._basis.duration, cadences)
-        ):
-            return None
-        signal = known.coefficients @ self.information @ known.coefficients
-        return known if self.distance(known.coefficients) < SAME_CURVE + SAME_CURVE_SHARE * signal else None
-
     def _binned_design(self, rows: Indices, transit: Indices, *, detail: bool) -> Array:
-        """Of the bins' means. With `detail`, the points within them go into the sums."""
+        """Of the bins' means. With `detail`, the points within them go into the equations."""
         assert self._basis is not None
-        assert self._curvature is not None
         _, offset, count = self._offsets(rows, transit)
         fine, design = self._basis.design(self.coefficients, offset), np.zeros((len(rows), COLUMNS))
         _centre_bins(fine, count, design)
         if detail:
-            (_, departure, weight), slot = self.noise.within(rows), self._slots[transit].repeat(count)
-            add_by_slot(fine * weight[:, None], fine, slot, self._curvature.grams)
-            add_by_slot(-(departure * weight)[:, None], fine, slot, self._gradients[:, None])
+            self._equations.add_white(fine, *self.noise.within(rows)[1:], transit.repeat(count))
         return design
 
     def linearise(self, used: Mask, *, detail: bool) -> None:
@@ -136,49 +120,36 @@ class Track:
         Without `detail`, binned data count by their bins' means alone.
         """
         assert self._basis is not None
-        noise, kept = self.noise, self.noise.keep[self.windows.rows]
+        kept = self.noise.keep[self.windows.rows]
         rows, transit = self.windows.rows[kept], self.windows.transit[kept]
-        slot, known = self._slots[transit], self._reusable(len(rows))
-        self._curvature = known or Curvature(
-            noise, self.coefficients, self._centres, self.usable, self._basis.duration
-        )
-        self._gradients = np.zeros(self._curvature.grams.shape[:2])
+        self._equations, self._log_weight = Equations(self.noise, self.usable), self.noise.log_weight
         if self.series.detail:
             design = self._binned_design(rows, transit, detail=detail)
         else:
-            design = self._basis.design(self._curvature.coefficients, self.windows.offset[kept])
-        if not known:
-            self._curvature.add(rows, design, slot)
-        add_by_slot(-noise.levelled(rows)[:, None], design, slot, self._gradients[:, None])
-
-        counted = np.concatenate([[0.0], used[self.usable]])
-        own, left = self._curvature.totals(counted)
+            design = self._basis.design(self.coefficients, self.windows.offset[kept])
+        self._equations.add_cadences(design, rows, transit)
+        gradient, own, left = self._equations.totals(used)
         self.own_information, self.information = own[:-1, :-1], left[:-1, :-1]
         self.shift_share = left[-1, -1] / own[-1, -1] if own[-1, -1] > 0 else 1.0
-        self.score = (counted @ self._gradients)[:-1] + self.information @ self.coefficients
+        self.score = gradient[:-1] + self.information @ self.coefficients
 
     def split(self, coefficients: Array, shape: Array) -> None:
         """Share out among the transits what a curve of these `coefficients` would leave.
 
         Depths are of this `shape`.
         """
-        assert self._curvature is not None
-        grams, size = self._curvature.grams[1:], (len(self.usable), COLUMNS)
+        grams, gradients = self._equations.grams[1:], self._equations.gradients[1:]
+        size, change = (len(self.usable), COLUMNS), coefficients - self.coefficients
         self.terms, self.coupling, self.depth_weights = np.zeros(size), np.zeros(size), np.zeros(size[0])
-        taken, weighted = (np.array([coefficients - self.coefficients, shape]) @ grams[:, :-1]).swapaxes(0, 1)
-        # The slope was that of an earlier model, so it is scaled to the new depth.
-        before = max(self._curvature.coefficients @ basis.AREA, 1e-300)
+        taken, weighted = (np.array([change, shape]) @ grams[:, :-1]).swapaxes(0, 1)
+        # The slope was that of the last model, so it is scaled to the new depth.
+        before = max(self.coefficients @ basis.AREA, 1e-300)
         growth = min(max(coefficients @ basis.AREA, 0.3 * before), 3 * before) / before
-        self.terms[self.usable], self.coupling[self.usable] = (
-            self._gradients[1:] - taken,
-            growth * grams[:, -1],
-        )
+        self.terms[self.usable], self.coupling[self.usable] = gradients - taken, growth * grams[:, -1]
         self.depth_weights[self.usable] = weighted[:, :-1] @ shape
         if self.noise.regressors:  # which give back part of what the change takes
-            returned = (self.own_information - self.information) @ (coefficients - self.coefficients)
-            self.terms[:, :-1] += np.outer(
-                self.depth_weights / max(self.depth_weights.sum(), 1e-300), returned
-            )
+            shares = self.depth_weights / max(self.depth_weights.sum(), 1e-300)
+            self.terms[:, :-1] += np.outer(shares, (self.own_information - self.information) @ change)
         self.terms[:, -1] *= growth
         self.coupling[:, -1] *= growth
         dual = self.information @ shape
@@ -214,7 +185,7 @@ class Track:
 
     def reweighed(self) -> bool:
         """Whether the noise level has changed by enough to matter since the equations were formed."""
-        return not self._curvature or self._curvature.reweighed
+        return abs(self.noise.log_weight - self._log_weight) > REWEIGHED
 
     def pull(self) -> float:
         """How hard the residual pulls on the depth."""

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from exofemba.records import SIGMA_PER_MAD
 from exofemba.transit import regressors
 from exofemba.transit.basis import Array, Indices
-from exofemba.transit.compiled import SIGMA_PER_MAD, median
+from exofemba.transit.compiled import median
 from exofemba.transit.fold import Fold
 from exofemba.transit.track import Track
 from exofemba.transit.windows import Windows

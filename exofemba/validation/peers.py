@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from exofemba.inference.host import Host
-from exofemba.records import TIME_ZERO, Dataset, Planet
+from exofemba.records import SIGMA_PER_MAD, TIME_ZERO, Dataset, Planet
 from exofemba.results.lightcurves import import_lightkurve
 from exofemba.validation.stars import binned
 from exofemba.validation.truth import Array
@@ -72,7 +72,7 @@ def lightkurve_depths(curve: "LightCurve", planets: Sequence[Planet]) -> list[fl
 
 
 def _scatter(values: Array) -> float:
-    return float(1.4826 * np.median(np.abs(values - np.median(values))))
+    return float(SIGMA_PER_MAD * np.median(np.abs(values - np.median(values))))
 
 
 def _rows(time: Array, centres: Array, reach: float) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from exofemba.inference.host import EARTH_RADII_PER_SOLAR, SOLAR_LOGG, SOLAR_TEF
 from exofemba.missions import Mission
 from exofemba.missions.bands import limb_darkening
 from exofemba.missions.survey import LEVELS, Survey
-from exofemba.records import Dataset, Planet, Star
+from exofemba.records import SIGMA_PER_MAD, Dataset, Planet, Star
 from exofemba.validation.truth import Array, Sinusoid, TruePlanet
 
 _SOLAR_ORBIT = 4.2083
@@ -166,7 +166,9 @@ def _depth_error(datasets: Sequence[Dataset], planet: TruePlanet) -> float:
         width = max(round(planet.duration / light.exposure), 1)
         boxes = light.flux[: len(light.flux) // width * width].reshape(-1, width).mean(axis=1)
         if len(boxes) > 4:
-            scatter = 1.4826 * np.median(np.abs(np.diff(boxes, 4))) / np.sqrt(70)  # 70 = sum of C(4, k)^2
+            scatter = (
+                SIGMA_PER_MAD * np.median(np.abs(np.diff(boxes, 4))) / np.sqrt(70)
+            )  # 70 = sum of C(4, k)^2
             information += len(light.time) * light.exposure / planet.period / scatter**2
     return float(1 / np.sqrt(information) / 0.85)  # a transit's mean depth is about 0.85 of its greatest
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scenes import SUN, Orbit, assert_depth, curves_of, inject, row, times, white
 
-from exofemba.transit import equations
 from exofemba.validation.stars import simulate_star
 
 HOT = Orbit(1.5, 0.1)
@@ -81,19 +80,3 @@ def test_on_a_tight_orbit_the_eclipse_and_the_tides_take_nothing_from_the_depth(
     assert 1e6 * curve.secondary_depth == pytest.approx(
         eclipse * orbit.depth, rel=0.15, abs=0.01 * orbit.depth
     )
-
-
-@pytest.mark.parametrize("ratio", [0.01, 0.1])
-def test_keeping_a_long_folds_curvature_changes_nothing_that_matters(monkeypatch, ratio):
-    orbit, sums = Orbit(0.9, ratio, density=0.3), []
-    light = inject(simulate_star(np.random.default_rng(3), white=2e-4, segments=range(1, 9)), orbit)
-    light = times(light, phase_curve(light.time, orbit, 2e-8 * orbit.depth, 1e-7 * orbit.depth))
-    add = equations.Curvature.add
-    monkeypatch.setattr(equations.Curvature, "add", lambda *arguments: sums.append(add(*arguments)))
-    kept, count = row(light, orbit), len(sums)
-    monkeypatch.setattr(equations, "MANY_CADENCES", np.inf)
-    afresh = row(light, orbit)
-    assert count < len(sums) - count
-    for name in ("depth", "radius_ratio", "duration"):
-        assert kept[name] == pytest.approx(afresh[name], abs=0.2 * afresh[f"{name}_err"])
-        assert kept[f"{name}_err"] == pytest.approx(afresh[f"{name}_err"], rel=0.05)

@@ -12,7 +12,7 @@ import numpy as np
 
 from exofemba.inputs.time_zeros import COMMON_ZEROS, ZEROS
 from exofemba.missions import MISSIONS
-from exofemba.records import Dataset
+from exofemba.records import SIGMA_PER_MAD, Dataset
 
 _PLAIN = 8.0
 """Standard deviations."""
@@ -30,7 +30,7 @@ _EDGES = np.array([-1.25, -0.6, -0.35, 0.0, 0.35, 0.6, 1.25])
 _SHORTEST_PERIOD, _SHORTEST_SPAN = 4, 12
 """In durations. With less, too little lies between the transits to tell the noise."""
 _MOST_TRANSITS, _CONTROLS, _FEWEST_CONTROLS = 2000, 400, 20
-_MAD_TO_SIGMA, _MEDIAN_TO_MEAN = 1.4826, np.sqrt(2 / np.pi)
+_MEDIAN_TO_MEAN = np.sqrt(2 / np.pi)
 
 
 class Reading(NamedTuple):
@@ -110,7 +110,7 @@ class _Boxes:
         halves = [sign * half for half in self.dips(centres, duration)]
         # Cut-outs around these very transits have nothing between them, and only their white noise is known.
         scatter = controls if len(controls) >= _FEWEST_CONTROLS else np.diff(self.total, 2) / np.sqrt(2)
-        if not all(map(len, halves)) or not (noise := _MAD_TO_SIGMA * np.median(np.abs(scatter))):
+        if not all(map(len, halves)) or not (noise := SIGMA_PER_MAD * np.median(np.abs(scatter))):
             return 0.0
         low, high = sorted(np.median(half) * np.sqrt(len(half)) * _MEDIAN_TO_MEAN / noise for half in halves)
         return (
