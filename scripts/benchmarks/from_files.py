@@ -8,7 +8,6 @@ from typing import Any
 from benchmarks import mock_archive
 from benchmarks.clocks import Usage, cpu, process, show
 from benchmarks.setting import Setting
-from exofemba import InputError
 from exofemba.archive.catalogs.planets import load_catalog
 from exofemba.archive.library import Library
 from exofemba.inference.host import host_of
@@ -65,8 +64,7 @@ def in_python(setting: Setting, label: str, data: Sequence[Path], table: Any, ho
 
 def _kepler_stars(setting: Setting, count: int, kois: int = 1) -> tuple[Path, Path]:
     """A folder of stars that have so many real `kois` and an injected planet, and their catalogue."""
-    if not (typical := [(files, known) for files, known in setting.real(KEPLER, LONG) if len(known) == kois]):
-        raise InputError(f"--data has no whole Kepler star with {kois} KOI(s)")
+    typical = setting.real(KEPLER, LONG, planets=kois)
     data, table = (folder := setting.new_folder()) / "data", folder / "koi.csv"
     mock_archive.many_stars(data, KEPLER, typical, count, setting.seed).write(table)
     return data, table
