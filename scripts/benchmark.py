@@ -2,8 +2,7 @@
 
 The inputs are made by injecting planets into copies of real files, in TMPDIR, and are removed after each row.
 
-    kepler   Kepler stars from files to table; needs a whole star with one KOI, and 7 MB of disk for each of --stars
-    single   the same with one planet a star; needs a whole star with no KOI
+    kepler   Kepler stars from files to table; needs long-cadence files, and 7 MB of disk for each of --stars
     start    one planet from a cold start, and the first run after installing; needs the same
     tess     one star's TESS sectors; needs a 2-minute SPOC file
     short    one star's months of short cadence; needs a short-cadence Kepler file
@@ -29,7 +28,7 @@ OPEN_FILES = 256
 ROWS = {
     row.__name__: row
     for row in (
-        *(from_files.kepler, from_files.single, from_files.start, from_files.tess, from_files.short),
+        *(from_files.kepler, from_files.start, from_files.tess, from_files.short),
         *(from_curves.stored, from_curves.outputs),
     )
 }

@@ -62,10 +62,11 @@ def in_python(setting: Setting, label: str, data: Sequence[Path], table: Any, ho
     return theirs
 
 
-def _kepler_stars(setting: Setting, count: int, kois: int = 1) -> tuple[Path, Path]:
-    """A folder of stars that have so many real `kois` and an injected planet, and their catalogue."""
-    typical = setting.real(KEPLER, LONG, planets=kois)
-    data, table = (folder := setting.new_folder()) / "data", folder / "koi.csv"
+def _kepler_stars(setting: Setting, count: int) -> tuple[Path, Path]:
+    """A folder of stars, and their catalogue."""
+    whole = setting.real(KEPLER, LONG)
+    typical = [(files, known) for files, known in whole if len(known) <= 1] or whole
+    data, table = setting.work / "data", setting.work / "koi.csv"
     mock_archive.many_stars(data, KEPLER, typical, count, setting.seed).write(table)
     return data, table
 
@@ -74,19 +75,13 @@ def kepler(setting: Setting) -> None:
     if real := [files for files, known in setting.real(KEPLER, LONG) if known][:PEER_STARS]:
         paths, hosts = [path for files in real for path in files.paths], [files.host for files in real]
         in_python(setting, "Real KOIs, with the catalogue loaded", paths, setting.catalog, hosts)
-    _many(setting, 1, "Kepler stars with a real KOI and an injected planet")
-
-
-def single(setting: Setting) -> None:
-    _many(setting, 0, "Kepler stars with an injected planet alone")
-
-
-def _many(setting: Setting, kois: int, label: str) -> None:
-    data, table = _kepler_stars(setting, setting.stars, kois)
+    data, table = _kepler_stars(setting, setting.stars)
     for count in dict.fromkeys((1, min(setting.stars, 2 * PEER_STARS))):
         numbers = range(1, count + 1)
         folders, hosts = [data / str(number) for number in numbers], [*map(KEPLER.host, numbers)]
-        recipe = in_python(setting, label, folders, load_catalog(table), hosts)
+        recipe = in_python(
+            setting, "Kepler stars with an injected planet", folders, load_catalog(table), hosts
+        )
 
     print(f"The command line, {setting.stars:,} Kepler stars")
     command = partial(setting.command, "--data", data, "--catalog", table)

@@ -30,20 +30,16 @@ class Setting:
     curves: int
 
     def real(
-        self, mission: Mission, pattern: str, *, singly: bool = False, planets: int | None = None
+        self, mission: Mission, pattern: str, *, singly: bool = False
     ) -> list[tuple[StarFiles, list[Planet]]]:
-        """The mission's stars, or `singly` its files, of full size and of such a name; with their known planets.
-
-        If a number of `planets` is given, only stars with so many count.
-        """
+        """The mission's stars, or `singly` its files, of full size and of such a name; with their known planets."""
         found = []
         for host in self.library.own_stars:
             paths = [path for path in self.library.on_disk(host).paths if path.match(pattern)]
-            if paths and mission_of(host) == mission and planets in (None, len(self.catalog.siblings(host))):
+            if paths and mission_of(host) == mission:
                 found += [StarFiles(host, group) for group in (zip(paths) if singly else [tuple(paths)])]
         if not found:
-            whose = "" if planets is None else f" of a star with {planets} known planet(s)"
-            raise exofemba.InputError(f"--data has no {mission.name} file like {pattern}{whose}")
+            raise exofemba.InputError(f"--data has no {mission.name} file like {pattern}")
         sizes = [sum(path.stat().st_size for path in files.paths) for files in found]
         return [
             (files, self.catalog.siblings(files.host))
