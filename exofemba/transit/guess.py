@@ -26,7 +26,7 @@ class Guess:
     """One over the squared typical error, in days, of the user's times; infinite if they are exact."""
     search: bool = True
     trusts_duration: bool = False
-    """Whether to search only close to the stated times and duration."""
+    """Whether to search only for a strict period, close to the stated times and duration."""
     thorough: bool = False
     """Whether to try other durations even if the present one finds a signal."""
     multiple: int = 1

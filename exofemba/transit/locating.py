@@ -95,10 +95,10 @@ def _placed(fold: Fold) -> Mask:
 
 def _find(fold: Fold) -> Found:
     own = fold.template / fold.depth if fold.fitted and not fold.varies else None
-    search = Search(fold.noises, fold.predicted, fold.period, fold.duration)
+    search, placed = Search(fold.noises, fold.predicted, fold.period, fold.duration), _placed(fold)
     if fold.guess.trusts_duration:
-        search = replace(search, farthest=1.0, factors=CLOSE_DURATIONS)
-    found = search.run(own, _placed(fold), thorough=fold.guess.thorough and not fold.varies)
+        search, placed = replace(search, farthest=1.0, factors=CLOSE_DURATIONS), np.ones_like(placed)
+    found = search.run(own, placed, thorough=fold.guess.thorough and not fold.varies)
     # The path of the last attempt may be the best there is.
     if fold.varies and not found.misplaced.any() and (z := search.z_at(fold.centres)) > found.z:
         late = fold.centres - fold.predicted

@@ -17,6 +17,8 @@ from exofemba.transit.vetting import DETECTED
 
 SHALLOWER, SIGNIFICANT = 0.5, 4.0
 """Transits with less than this share of another's depth, by so many standard deviations, are not of its planet."""
+FEW = 12
+"""Transits."""
 
 
 class Outcome(NamedTuple):
@@ -106,11 +108,16 @@ def _shrank(fold: Fold) -> bool:
     return RESTART_STRETCH * fold.duration < fold.guess.stated.duration
 
 
+def _scattered(fold: Fold) -> bool:
+    """Whether a few transits keep times of their own. On such a star they may have gone to its troughs."""
+    return fold.varies and not fold.fixed and bool(np.count_nonzero(fold.used) <= FEW)
+
+
 def kept_close(guess: Guess, moved: Fold) -> Guess:
-    search = guess.search and _shrank(moved)
+    search = guess.search and (_shrank(moved) or _scattered(moved))
     return replace(guess, search=search, trusts_duration=search, revisions=MOST_REVISIONS)
 
 
 def plainly_better(fold: Fold, outcome: Outcome | str) -> bool:
-    doubtful = _shrank(fold) or lone_dip(fold) is not None
+    doubtful = _shrank(fold) or _scattered(fold) or lone_dip(fold) is not None
     return not doubtful and merit(outcome, moved=True) > 3 * max(fold.guess.stated_snr, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from exofemba.transit.basis import Array, Mask
 from exofemba.transit.correlation import STEPS, correlate, correlate_all
 from exofemba.transit.drift import find_drift, find_misplaced, vacated
-from exofemba.transit.lines import FARTHEST, Line, Lines, search_lines
+from exofemba.transit.lines import FARTHEST, Line, Lines, excess_variance, search_lines
 from exofemba.transit.multiples import depths_scatter, true_multiple
 from exofemba.transit.noise import Noise
 from exofemba.transit.outliers import naive_noise
@@ -213,10 +213,12 @@ class Search:
         count = max(int(np.sum(blocks[1].max(axis=1) > 1)) * self._per_block, 1)
         if (
             len(self.centres) > MOST_FOR_MISPLACED
+            or found.z < HINT  # or the troughs of a variable star would pass for them
             or found.depth**2 * blocks[1].sum(axis=0).max() < count * TIMEABLE**2
         ):
             return found
         table = blocks if self._per_block == 1 else self._table(1, self.duration)
+        table = table / excess_variance(table)
         reach, step = table.shape[2] // 2, self.duration / STEPS
         expected = np.clip(np.rint(found.late / step).astype(int) + reach, 0, 2 * reach)
         if not vacated(table, found.depth, expected).any():

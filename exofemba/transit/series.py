@@ -19,6 +19,8 @@ SHORT_GAP, JUMP = 3, 6.0
 SHORTEST_STRETCH = 3
 BINS_PER_TRANSIT = 8
 """Finer data are binned towards this, which keeps the noise model's memory long against the transit."""
+ENOUGH_BINS, MOST_REFINED = 960, 3
+"""Bins are made up to this many times finer to get so many, as one sector needs for a long transit."""
 FEWEST_IN_BIN, MOST_IN_BIN = 3, 32
 """Fewer points are not worth binning. More are averaged first, since they are far finer than the basis."""
 MEMORY = 12
@@ -132,11 +134,22 @@ def spacing(data: Dataset) -> float:
     return data.exposure if abs(usual / data.exposure - 1) < 0.01 or not usual > 0 else usual
 
 
+def _few_enough(data: Dataset, cadence: float, size: int) -> int:
+    """Points in a bin: fewer than `size`, if the unbroken stretches then hold enough bins to learn the noise from."""
+    if len(data.time) >= ENOUGH_BINS * size:
+        return size
+    lengths = np.diff(
+        np.flatnonzero(np.diff(data.time) > SHORT_GAP * size * cadence), prepend=-1, append=len(data.time) - 1
+    )
+    finer = int(lengths[lengths >= HIGHEST_ORDER * size / 2].sum()) // ENOUGH_BINS
+    return finer if MOST_REFINED * finer >= size else size
+
+
 def _coarse(data: Dataset, durations: Sequence[float]) -> tuple[Dataset, float, Detail | None]:
     """The data at a cadence that suits the noise model of these transits, that cadence, and the finer detail."""
     cadence, shortest = spacing(data), min(durations)
     width = min(max(shortest, max(durations) / 3) / BINS_PER_TRANSIT, shortest / 3)
-    size = int(width / cadence)
+    size = _few_enough(data, cadence, int(width / cadence))
     if size < FEWEST_IN_BIN:
         return data, cadence, None
     data = without_spikes(data)

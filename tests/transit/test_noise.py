@@ -132,3 +132,10 @@ def test_a_baseline_filter_has_the_stated_covariance_and_determinant(monkeypatch
     assert baseline.log_det + covariance.log_determinant == pytest.approx(
         np.linalg.slogdet(dense)[1], abs=1e-5
     )
+
+
+@pytest.mark.parametrize(("hours", "long"), [(2, True), (6, True), (12, True), (30, False)])
+def test_one_sector_is_binned_finely_enough_to_learn_its_noise_from(hours, long):
+    time = np.delete(np.arange(0, 26, 1 / 720), np.s_[9000:10_000])
+    flux = 1 + 1e-4 * np.random.default_rng(5).standard_normal(len(time))
+    assert regular_series(Dataset(time, flux, np.zeros(len(time), int), 1 / 720), [hours / 24]).long == long

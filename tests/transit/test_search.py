@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scenes import MINUTE, Orbit, assert_depth, curves_of, inject, row, times, white
+from scipy.signal import lfilter
 
 from exofemba.archive.catalogs.planets import load_catalog
 from exofemba.archive.library import Library
@@ -184,3 +185,15 @@ def test_half_the_period_is_mended_from_one_transit():
     found = row(light, replace(orbit.koi(), period=orbit.period / 2))
     assert_depth(found, orbit.depth)
     assert "wrong_period" in found["flags"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_pulsating_stars_troughs_are_no_misplaced_transits(seed):
+    light, orbit = white(seed, noise=4e-4, days=26, cadence=2 * MINUTE), Orbit(4.9, 0.035, density=0.025)
+    ringing = np.exp((2j * np.pi / 0.6 - 1.5) * light.exposure)
+    waves = lfilter(
+        [1], [1, -2 * ringing.real, abs(ringing) ** 2], white(seed + 50, 1, 26, 2 * MINUTE).flux - 1
+    )
+    found = row(inject(times(light, 1 + 3e-3 * waves / waves.std()), orbit), orbit)
+    assert "ttv" not in found["flags"]
+    assert abs(found["depth"] - orbit.depth) < 4 * found["depth_err"] or "not_detected" in found["flags"]
