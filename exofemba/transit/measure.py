@@ -19,6 +19,7 @@ from exofemba.transit.rivals import (
     kept_close,
     merit,
     on_a_sibling,
+    on_edges,
     plainly_better,
     without_lone_dips,
 )
@@ -71,7 +72,7 @@ def _fitted(datasets: Sequence[Dataset], guesses: Mapping[int, Guess]) -> dict[i
     """Each planet's fit. One that left its stated ephemeris must hold up as a transit, and beat the fit there."""
     star = _followed(datasets, guesses)
     outcomes = _outcomes(star)
-    moved = {i: fold for i, fold in star.folds.items() if fold.guess.revisions}
+    moved = {i: fold for i, fold in star.folds.items() if fold.guess.revisions or on_edges(fold)}
     thieves = {index for index, fold in moved.items() if on_a_sibling(fold, star.folds.values())}
     if not (doubtful := thieves | {i for i, fold in moved.items() if not plainly_better(fold, outcomes[i])}):
         return outcomes

@@ -17,8 +17,8 @@ from exofemba.transit.vetting import DETECTED
 
 SHALLOWER, SIGNIFICANT = 0.5, 4.0
 """Transits with less than this share of another's depth, by so many standard deviations, are not of its planet."""
-FEW = 12
-"""Transits."""
+FEW, GROWN = 12, 1.2
+"""So few transits can be fitted by chance, as when the duration grows by this factor."""
 
 
 class Outcome(NamedTuple):
@@ -103,21 +103,26 @@ def beats(stated: Outcome | str, moved: Outcome | str) -> bool:
     return merit(stated, moved=False) >= merit(moved, moved=True)
 
 
-def _shrank(fold: Fold) -> bool:
-    """On a pulsating star only a transit's edges show, and one of them alone can pass for a short dip."""
-    return RESTART_STRETCH * fold.duration < fold.guess.stated.duration
+def on_edges(fold: Fold) -> bool:
+    """On a pulsating star only a transit's edges show. One alone can pass for a short dip or, of a few, a long one."""
+    stretch = fold.duration / fold.guess.stated.duration
+    return RESTART_STRETCH * stretch < 1 or (stretch > GROWN and _few(fold) and fold.snr > DETECTED)
+
+
+def _few(fold: Fold) -> bool:
+    return bool(np.count_nonzero(fold.used) <= FEW)
 
 
 def _scattered(fold: Fold) -> bool:
     """Whether a few transits keep times of their own. On such a star they may have gone to its troughs."""
-    return fold.varies and not fold.fixed and bool(np.count_nonzero(fold.used) <= FEW)
+    return fold.varies and not fold.fixed and _few(fold)
 
 
 def kept_close(guess: Guess, moved: Fold) -> Guess:
-    search = guess.search and (_shrank(moved) or _scattered(moved))
+    search = guess.search and (on_edges(moved) or _scattered(moved))
     return replace(guess, search=search, trusts_duration=search, revisions=MOST_REVISIONS)
 
 
 def plainly_better(fold: Fold, outcome: Outcome | str) -> bool:
-    doubtful = _shrank(fold) or _scattered(fold) or lone_dip(fold) is not None
+    doubtful = on_edges(fold) or _scattered(fold) or lone_dip(fold) is not None
     return not doubtful and merit(outcome, moved=True) > 3 * max(fold.guess.stated_snr, 1)

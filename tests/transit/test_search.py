@@ -109,6 +109,23 @@ def test_on_a_pulsating_star_an_edge_does_not_pass_for_the_transit(data, phase):
     assert row(inject(light, orbit), stated)["depth"] == pytest.approx(orbit.depth, rel=0.08)
 
 
+def test_on_a_pulsating_star_long_transits_are_rarely_far_off(data):
+    library, rng, far = Library(data / "tess_noise", offline=True), np.random.default_rng(1), 0
+    [light] = library.read(library.on_disk("TIC 149989242")).datasets
+    for _ in range(100):
+        period, ratio, impact = rng.uniform(2, 10), 10 ** rng.uniform(-1.4, -0.85), rng.uniform(0, 0.8)
+        orbit = Orbit(
+            period, ratio, impact, light.time[0] + period * rng.random(), 10 ** rng.uniform(-1.2, -0.2)
+        )
+        late, stretch = rng.normal(0, 0.12) * orbit.duration, np.exp(rng.normal(0, 0.1))
+        found = row(
+            inject(light, orbit),
+            replace(orbit.koi(), epoch=orbit.epoch + late, duration=stretch * orbit.duration),
+        )
+        far += abs(found["depth"] - orbit.depth) > max(4 * found["depth_err"], 0.15 * orbit.depth)
+    assert far <= 3
+
+
 def test_a_flare_beside_a_faint_transit_is_no_transit_that_points_up():
     orbit, light = Orbit(8.5, 0.012), white(noise=2e-3, days=27, cadence=2 * MINUTE)
     since = light.time - orbit.epoch + orbit.duration
