@@ -12,7 +12,6 @@ from exofemba.transit.series import Series
 
 MOST_ROUNDS = 10
 """Most stars settle in one or two. The last two leave the times alone, and the third refits the filter."""
-
 UNLEARN = 0.02
 """The change of an eclipsed planet's depth, beyond its noise, after which the filter is fitted again."""
 

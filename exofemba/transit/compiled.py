@@ -25,7 +25,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def keep_freed_memory() -> None:
-    """Spare each star a thousand page faults, which cost a tenth of its time.
+    """Spare each star about a thousand page faults.
 
     glibc gives freed memory back to the system unless it has seen a larger block freed. This one, near the
     largest that counts, is never touched.

@@ -6,8 +6,8 @@ from exofemba.records import Dataset
 from exofemba.transit.basis import Array
 from exofemba.transit.compiled import median
 from exofemba.transit.fold import Fold
+from exofemba.transit.gridding import spacing
 from exofemba.transit.noise import Noise
-from exofemba.transit.series import spacing
 from exofemba.transit.track import Track
 
 FLATTENED = (

@@ -36,7 +36,7 @@ ALIGNING_ROUNDS, ALIGNED = 8, 0.015
 OUTLYING_DEPTH, CLOSE_DEPTH = 4.5, 0.1
 """A transit is left out if its depth is both this many standard deviations and this share from the median."""
 LEAST_SHARE = 0.02
-"""Of a `Fold.shift_share`: no more precise than this is the difference that gives it."""
+"""The smallest `Fold.shift_share`, which is a difference of two sums and no more precise than this."""
 FEWEST_TO_COMPARE = 5
 """Transits."""
 

@@ -12,6 +12,7 @@ from exofemba.transit.basis import Array
 from exofemba.transit.compiled import keep_freed_memory
 from exofemba.transit.curve import Ephemeris, TransitCurve
 from exofemba.transit.filtering import CLIPPED, is_clipped
+from exofemba.transit.gridding import regular_series
 from exofemba.transit.guess import Guess
 from exofemba.transit.rivals import (
     Outcome,
@@ -24,7 +25,7 @@ from exofemba.transit.rivals import (
     without_lone_dips,
 )
 from exofemba.transit.search import FOUND, ONE_SIDED
-from exofemba.transit.series import Series, regular_series
+from exofemba.transit.series import Series
 from exofemba.transit.summary import summarise
 
 MOST_DATASETS = 255

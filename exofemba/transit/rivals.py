@@ -18,7 +18,7 @@ from exofemba.transit.vetting import DETECTED
 SHALLOWER, SIGNIFICANT = 0.5, 4.0
 """Transits with less than this share of another's depth, by so many standard deviations, are not of its planet."""
 FEW, GROWN = 12, 1.2
-"""So few transits can be fitted by chance, as when the duration grows by this factor."""
+"""A fit of so few transits may have followed the star's variability, as when its duration has grown by this factor."""
 
 
 class Outcome(NamedTuple):
@@ -114,7 +114,7 @@ def _few(fold: Fold) -> bool:
 
 
 def _scattered(fold: Fold) -> bool:
-    """Whether a few transits keep times of their own. On such a star they may have gone to its troughs."""
+    """Whether a few transits keep times of their own. On a pulsating star they may have gone to its troughs."""
     return fold.varies and not fold.fixed and _few(fold)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from exofemba.transit import autoregression as ar
 from exofemba.transit.basis import Array, Mask
 from exofemba.transit.covariance import Covariance
-from exofemba.transit.series import HIGHEST_ORDER, Series
+from exofemba.transit.gridding import HIGHEST_ORDER
+from exofemba.transit.series import Series
 
 FIT_CADENCES = 24_576
 """The filter is fitted to this many, spread over the light curve: enough to lose under 1% of the information."""

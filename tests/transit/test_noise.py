@@ -8,9 +8,9 @@ from scipy.signal import lfilter
 from exofemba.records import Dataset
 from exofemba.transit import spectrum
 from exofemba.transit.covariance import Covariance
+from exofemba.transit.gridding import regular_series
 from exofemba.transit.noise import Noise
 from exofemba.transit.regressors import harmonics
-from exofemba.transit.series import regular_series
 from exofemba.transit.spectrum import baseline_filter, fit_filter
 
 TRUE_TAPS = np.array([1, -1.2, 0.4])
