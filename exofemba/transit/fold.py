@@ -215,8 +215,8 @@ class Fold:
             FARTHEST if self.varies else EPHEMERIS_ERROR,
         )
         flexible = self.varies or (self.snr > STRONG and not self.guess.eclipse)
-        # Within a filter's memory of each other, their weights hold for a common shift alone.
-        singly = not any(noise.series.foresees(self.period) for noise in self.noises)
+        # A filter that has learned something periodic leaves their weights right for a common shift alone.
+        singly = not any(track.coherent and track.series.foresees(self.period) for track in self.tracks)
         return timing.fit_times(
             self.shifts, weights, self.misplaced & self.used, line_error, flexible=flexible, singly=singly
         )

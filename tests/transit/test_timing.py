@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import CADENCE, SUN, Orbit, curves_of, inject, times, white
+from scenes import CADENCE, SUN, Orbit, assert_depth, curves_of, inject, row, times, white
 
 from exofemba.results.table import plain_columns
 from exofemba.results.tabulate import tabulate
@@ -89,3 +89,11 @@ def test_precise_times_from_elsewhere_stand():
     [curve] = measure_star([inject(light, ORBIT, late=late[ORBIT.number(light.time)])], [planet])
     assert np.abs(curve.transits["centre"] - given[: len(curve.transits)]).max() < 3e-4
     assert curve.snr > 20
+
+
+def test_a_short_orbits_rapid_variations_are_followed_transit_by_transit():
+    orbit, light = Orbit(1.2, 0.06), white(7, noise=1e-4, days=700)
+    late = 0.25 * orbit.duration * np.sin(2 * np.pi * orbit.number(light.time) / 9.3)
+    found = row(inject(light, orbit, late=late), orbit)
+    assert_depth(found, orbit.depth, within=0.01)
+    assert found["flags"] == "ttv"
