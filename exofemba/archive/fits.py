@@ -25,6 +25,7 @@ _WORTH_MAPPING = 2**22
 """Bytes. A smaller file is copied sooner than its pages are mapped."""
 _MOST_CARDS = 3600
 _USUAL_CARDS = 288
+_END = b"END".ljust(_KEYWORD)
 _WIDTHS = dict(zip("LBAIJEKDCPMQ", (1, 1, 1, 2, 4, 4, 8, 8, 8, 8, 16, 16), strict=True))
 _TYPES = {"B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
 _DESCRIBES_COLUMN = ("TTYPE", "TFORM", "TSCAL", "TZERO")
@@ -44,11 +45,11 @@ def content_of(path: Path, *, headers_only: bool = False) -> Content:
     return read_bytes(path)
 
 
-def _place(keywords: bytes, keyword: str) -> int:
-    """Of the first card with this keyword, or -1."""
-    found = keywords.find(wanted := keyword.ljust(_KEYWORD).encode())
+def _end(keywords: bytes) -> int:
+    """The place of the END card, or -1."""
+    found = keywords.find(_END)
     while found > 0 and found % _KEYWORD:
-        found = keywords.find(wanted, found + 1)
+        found = keywords.find(_END, found + 1)
     return found // _KEYWORD
 
 
@@ -79,7 +80,7 @@ class Header:
             raise InputError("is cut short")
         for most in (_USUAL_CARDS, _MOST_CARDS):
             keywords = np.ndarray(min(most, room), "u8", content, start, (_CARD,)).tobytes()
-            if (count := _place(keywords, "END")) >= 0:
+            if (count := _end(keywords)) >= 0:
                 break
         else:
             raise InputError("is cut short or damaged: a header has no end")

@@ -53,14 +53,18 @@ def identity(size: int) -> np.ndarray:
     return matrix
 
 
+def _stride(length: int, most: int) -> int:
+    return 1 + length // most
+
+
 def sample(values: np.ndarray, most: int = 2000) -> np.ndarray:
     """Evenly spaced values, enough for a median that is good to a few per cent."""
-    return values[:: 1 + len(values) // most]
+    return values[:: _stride(len(values), most)]
 
 
 def sample_rows(length: int, most: int) -> np.ndarray:
     """The places of a `sample`."""
-    return np.arange(0, length, 1 + length // most)
+    return np.arange(0, length, _stride(length, most))
 
 
 def ranges(first: np.ndarray, counts: np.ndarray) -> np.ndarray:

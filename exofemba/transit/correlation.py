@@ -45,30 +45,20 @@ def _slide(sums: Array, template: Array, gain: float, out: Array) -> None:
 
 
 @kernel
-def _sum_along(table: Array, paths: Indices, columns: int, depth: int, out: Array) -> None:
-    """Four rows of the flat `table` at a time, of which the last few may count for nothing."""
-    last = paths.shape[1] - 1
-    for path in range(len(paths)):
-        for row in range(0, last + 1, 4):
-            j, k, m = min(row + 1, last), min(row + 2, last), min(row + 3, last)
-            a, b = (
-                np.uint64((row * columns + paths[path, row]) * depth),
-                np.uint64((j * columns + paths[path, j]) * depth),
-            )
-            c, d = (
-                np.uint64((k * columns + paths[path, k]) * depth),
-                np.uint64((m * columns + paths[path, m]) * depth),
-            )
-            p, q, r = 1.0 * (j > row), 1.0 * (k > j), 1.0 * (m > k)
-            for i in range(np.uint64(out.shape[1])):
-                out[path, i] += table[a + i] + p * table[b + i] + q * table[c + i] + r * table[d + i]
+def _sum_along(table: Array, starts: Indices, out: Array) -> None:
+    for path in range(len(starts)):
+        total = out[path]
+        for row in range(len(table)):
+            values = table[row, starts[path, row] :]
+            for i in range(len(total)):
+                total[i] += values[i]
 
 
 def sum_along(table: Array, paths: Indices, offsets: int) -> Array:
     """Sums (paths, offsets, m) over the rows of `table` (rows, columns, m), at each path's columns plus each offset."""
     depth = table.shape[2]
     out = np.zeros((len(paths), offsets * depth))
-    _sum_along(table.ravel(), paths, table.shape[1], depth, out)
+    _sum_along(np.ascontiguousarray(table).reshape(len(table), -1), paths * depth, out)
     return out.reshape(len(paths), offsets, depth)
 
 

@@ -40,8 +40,6 @@ class Noise:
         The inverse covariance times the residual, but for each stretch's `weight`.
     weight
         For each stretch, one over the variance of its innovations.
-    log_weight
-        The mean log of the weights, by which a fit can tell that they have changed.
     departure, detail_weight
         For binned data, the residual within the bins, and for each stretch one over its variance.
     """
@@ -77,13 +75,15 @@ class Noise:
         self.reweigh(self.weight)
 
     def reweigh(self, weight: Array) -> None:
-        self.weight, self.log_weight = (
-            weight,
-            float(np.log(weight * self.detail_weight).sum()) / (2 * len(weight)),
-        )
+        self.weight = weight
         if self.regressors:
             self.regressors.prepare(self.covariance, weight)
             self.regressors.refit(self.residual, self.filled, self.product)
+
+    @property
+    def log_weight(self) -> float:
+        """The mean log of the weights, by which a fit can tell that they have changed."""
+        return float(np.log(self.weight * self.detail_weight).sum()) / (2 * len(self.weight))
 
     def _settle(self) -> None:
         self.covariance.fill(self.residual, self.filled, self.product)
@@ -102,7 +102,7 @@ class Noise:
         self.reweigh(self.weight)
         return slice(len(old.amplitudes), len(self.regressors.amplitudes))
 
-    def power_gain(self, frequencies: Array) -> Array:
+    def _power_gain(self, frequencies: Array) -> Array:
         """Of the whitening filter, at so many cycles a day."""
         turn = np.exp(2j * np.pi * self.series.cadence * frequencies)
         return np.abs(np.vander(turn, len(self.covariance.taps), increasing=True) @ self.covariance.taps) ** 2
@@ -113,7 +113,7 @@ class Noise:
         They are nearly orthogonal under inv(C), each with a norm that goes as the filter's power gain at its
         frequency. That gives the shape of their sum, whose amplitude is then fitted exactly.
         """
-        weight, gain = self.series.spread(self.weight), self.power_gain(frequencies)
+        weight, gain = self.series.spread(self.weight), self._power_gain(frequencies)
         amplitudes = waves @ (self.product * weight).astype(np.float32) / gain
         curve = ((amplitudes / np.abs(amplitudes).max()).astype(np.float32) @ waves).astype(float)
         filled, product = self.covariance.solve(curve)
@@ -157,22 +157,21 @@ class Noise:
         """
         return float(self.covariance.taps.sum()) ** 2 * (self.series.long and not self.regressors)
 
+    def _level_weights(self) -> Array:
+        return self._level_gain() * self.weight / np.maximum(self.counts, 1)
+
     def levelled(self, rows: Indices) -> Array:
         """As `weighted`, with each stretch's level integrated out."""
-        stretch, levels = (
-            self.series.stretch[rows],
-            self._level_gain() * self._unlevelled / np.maximum(self.counts, 1),
-        )
-        return (self.product[rows] - levels[stretch]) * self.weight[stretch]
+        return self.weighted(rows) - (self._level_weights() * self._unlevelled)[self.series.stretch[rows]]
 
     def weigh(self, rows: Indices, columns: Array, *, regressed: bool = True) -> Array:
         """The inverse covariance times `columns`, which are zero outside `rows`, at those rows.
 
         Each stretch's level is integrated out, and if `regressed` so are the regressors.
         """
-        pulled, gain = self.covariance.solve_columns(rows, columns, self.weight), self._level_gain()
-        if gain * len(rows) > 1e-3 * len(self.keep):
-            stretch, share = self.series.stretch[rows], gain * self.weight / np.maximum(self.counts, 1)
+        pulled = self.covariance.solve_columns(rows, columns, self.weight)
+        if self._level_gain() * len(rows) > 1e-3 * len(self.keep):
+            stretch, share = self.series.stretch[rows], self._level_weights()
             starts = np.flatnonzero(np.diff(stretch, prepend=-1))
             levels = np.add.reduceat(columns, starts) * share[stretch[starts], None]
             pulled -= np.repeat(levels, np.diff(starts, append=len(rows)), axis=0)

@@ -18,7 +18,7 @@ _SCALARS = tuple(field.name for field in fields(TransitCurve) if field.name not 
 
 
 def _joined(parts: Sequence[np.ndarray], dtype: np.dtype) -> np.ndarray:
-    """As bytes, since numpy joins records field by field, at ten times the cost."""
+    """As bytes, since numpy is slow to join records field by field."""
     raw = (np.ascontiguousarray(part, dtype).view(np.uint8) for part in parts)
     return np.concatenate([np.empty(0, np.uint8), *raw]).view(dtype)
 

@@ -153,7 +153,7 @@ def _jitter(squares: Array, weight: Array) -> tuple[float, float]:
     variance = 1 + _EXCESSES * np.minimum(weight / typical, 4)
     log_likelihood = (np.minimum(squares, OUTLIER**2) / variance + np.log(variance)).sum(axis=1) / -2
     steady, loose = log_likelihood[: len(STEADY_RATIOS)], log_likelihood[len(STEADY_RATIOS) :]
-    evidence = np.logaddexp.reduce(loose) - np.logaddexp.reduce(steady) + log(len(steady) / len(loose))
+    evidence = log_sum(loose)[0] - log_sum(steady)[0] + log(len(steady) / len(loose))
     capped = np.minimum(squares, OUTLIER**2 * max(median(squares), 1) * 3)
     return evidence, max(capped.sum() / len(capped) - 1, 0) / typical
 
