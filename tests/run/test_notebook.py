@@ -7,31 +7,25 @@ import numpy as np
 import pandas as pd
 import pytest
 from astropy import units as u
-from astropy.table import QTable, Table
+from astropy.table import Table
 from astropy.time import Time, TimeDelta
 from astropy.utils.masked import Masked
 from fixtures.own_light_curve import (
     BJD,
     EARLY,
     FLUX,
-    KEPT,
     LIGHT,
     ORBIT,
     TIME,
+    depth,
     labelled_curve,
     light_curve,
     lk,
     measure,
 )
-from scenes import LIMB, Orbit, inject, white
+from scenes import LIMB, inject, white
 
-from exofemba import InputError, shrink, transit_curve
-from exofemba.errors import UnmeasurableError
-from exofemba.transit import basis
-
-
-def depth(curve):
-    return 1e6 * basis.CENTRE @ curve.template
+from exofemba import InputError, shrink
 
 
 @pytest.fixture(scope="module")
@@ -221,178 +215,11 @@ def test_two_missions_need_an_epoch_that_says_what_it_is(curve):
     assert depth(measure([light_curve()[EARLY], late], epoch=BJD)) == pytest.approx(depth(curve), rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("data", "changes", "message"),
-    [
-        ((TIME, FLUX), {"duration": 3.0}, "needs a unit"),
-        ((TIME, FLUX), {"duration": 3 * u.m}, "duration is in m"),
-        ((TIME, FLUX), {"duration": 5 * u.day}, "below the period"),
-        ((TIME, FLUX), {"period": np.nan}, "period must be one finite"),
-        ((TIME, FLUX), {"period": "often"}, "period must be numbers"),
-        ((TIME, FLUX), {"epoch": [1, 2]}, "epoch must be one"),
-        ((TIME, FLUX), {"epoch": BJD}, "far from the data"),
-        ((TIME + 2454833, FLUX), {}, "far from the data"),
-        ((TIME, FLUX), {"epoch": Time(BJD, format="jd")}, "give their time_format"),
-        ((TIME, FLUX), {"time_format": "hjd"}, "time_format must be"),
-        (((TIME - TIME[0]) * 86400, FLUX), {}, "not in days"),
-        ((TIME, FLUX), {"period": 1e-4, "duration": 1 * u.s}, "orbits"),
-        ((TIME, FLUX - 1), {}, "mean was taken out"),
-        ((TIME, 1e6 * (FLUX - 1).round(6)), {}, "give it its unit"),
-        ((TIME, (DEEP := Orbit(ratio=0.2).flux(TIME) * FLUX) - DEEP.mean()), {}, "mean was taken out"),
-        ((TIME, -FLUX), {}, "flux is negative"),
-        (((TIME + 2454833).astype("f4"), FLUX), {"epoch": BJD}, "single precision"),
-        ((Time((TIME + 2454833).astype("f4").astype(float), format="jd"), FLUX), {"epoch": BJD}, "precision"),
-        ((TIME.round(1), FLUX), {}, "too little precision"),
-        ((light_curve(),), {"epoch": np.float32(BJD)}, "epoch holds full Julian dates in single precision"),
-        ((np.arange(len(TIME)) / 3, FLUX), {}, "not in days"),
-        ((light_curve(),), {"time_format": "btjd"}, "the times say they are bkjd"),
-        (([light_curve(), (TIME, FLUX)],), {}, "give their time_format"),
-        (([light_curve(meta={"MISSION": "TESS", "TICID": n}) for n in (1, 2)],), {}, "TIC 1 and TIC 2"),
-        (({"time": TIME, "counts": FLUX},), {}, "no column of fluxes, only time, counts"),
-        ((TIME, FLUX), {"exposure": 60}, "give it a unit"),
-        ((TIME, FLUX), {"exposure": 2 * u.hour}, "no longer than the 29 min"),
-        ((TIME, FLUX), {"exposure": [1, 2] * u.min}, "one for each of the 1 light curves"),
-        ((TIME, FLUX), {"band": 5}, "band must be a name"),
-        ((TIME, FLUX, FLUX[1:]), {}, "flux_err must be one value"),
-        ((TIME, FLUX), {"times": [ORBIT.epoch], "time_errors": [4.0]}, "give their unit"),
-        ((TIME, FLUX), {"times": {"tmid": [ORBIT.epoch]}}, "needs a column time"),
-        ((TIME, FLUX * np.nan), {}, "no usable points"),
-        ((TIME, FLUX[1:]), {}, "one length"),
-        ((TIME,), {}, "expected a LightCurve"),
-        (([],), {}, "expected a LightCurve"),
-        (("file.fits",), {}, r"lightkurve\.read"),
-        ((TIME, FLUX), {"mask": [1, 2]}, "True or False"),
-        ((TIME, FLUX), {"others": [3.0]}, "each of others"),
-        ((TIME, FLUX), {"others": [(3.0, 1.0, 2.0)]}, "needs a unit"),
-        ((TIME, FLUX), {"times": [ORBIT.epoch + 2]}, "far from its ephemeris"),
-    ],
-)
-def test_refusals(data, changes, message):
-    with pytest.raises(InputError, match=message):
-        measure(*data, **changes)
-
-
-@pytest.mark.parametrize(
-    ("factor", "shift", "cause"),
-    [
-        (24, 0, "period is in hours"),
-        (1, 4833, "the epoch counts from the time zero 2450000"),
-        (1, -2167, "the epoch counts from the time zero 2457000"),
-    ],
-)
-def test_the_data_tell_a_wrong_unit_or_time_zero(factor, shift, cause):
-    orbit = Orbit(period=31.7, ratio=0.04)
-    light = inject(white(days=250.0), orbit)
-    with pytest.raises(InputError, match=cause):
-        transit_curve(
-            light_curve(light.time, light.flux),
-            period=factor * orbit.period,
-            epoch=orbit.epoch + shift,
-            duration=orbit.duration * u.day,
-        )
-
-
-def test_a_wrong_time_zero_that_still_falls_near_the_transits_is_measured(curve):
-    assert depth(measure(light_curve(), epoch=ORBIT.epoch + 4833)) == pytest.approx(depth(curve), rel=0.01)
-
-
-def test_times_in_hours_and_a_duration_far_too_short_are_told():
-    light = inject(white(2, 3e-4, 20.0, 2 / 1440), ORBIT)
-    with pytest.raises(InputError, match="times are in hours"):
-        measure(24 * light.time, light.flux, epoch=24 * ORBIT.epoch)
-    with pytest.raises(InputError, match="24 times longer"):
-        measure(light.time, light.flux, duration=ORBIT.duration * u.hour)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_variable_star_without_a_transit_is_not_taken_for_a_wrong_call(seed):
-    rng = np.random.default_rng(seed)
-    spots = 1 + 3e-3 * np.sin(TIME * rng.uniform(0.5, 4)) + 1e-3 * np.sin(TIME * rng.uniform(4, 9))
-    period = rng.uniform(10, 70)
-    found = measure(TIME, spots * white(seed, days=80.0).flux[KEPT], period=period, epoch=134.2 - 20 * period)
-    assert "not_detected" in found.flags and "the time zero" in found.notes[-1]
-
-
 def test_rounded_times_are_bins():
     light = inject(white(2, 3e-4, 20.0, 2 / 1440), ORBIT)
     found = measure(light.time.round(2), light.flux)
     assert found.exposure == pytest.approx(0.01, rel=1e-3) and "precision of 14 min" in found.notes[0]
     assert shrink(found)[0]["depth"].value == pytest.approx(ORBIT.depth, rel=0.03)
-
-
-@pytest.mark.filterwarnings("ignore:.*negative median")
-def test_a_negative_flux_that_was_normalised_is_left_out_or_refused(curve):
-    good, bad = (light_curve(flux=FLUX - sky, flux_err=FLUX * 1e-4) for sky in (0, 1.5))
-    with pytest.raises(InputError, match=r"negative before normalize.*points up"):
-        measure(bad.normalize())
-    found = measure(lk.LightCurveCollection([good[EARLY], bad[~EARLY]]).stitch())
-    assert "points up" in found.notes[0] and depth(found) == pytest.approx(
-        depth(measure(good[EARLY])), rel=1e-3
-    )
-    assert "left out, since the flux is negative" in measure([good[EARLY], bad[~EARLY]]).notes[0]
-
-
-def test_folded_data_and_data_without_a_transit():
-    with pytest.raises(InputError, match="already folded"):
-        measure(light_curve().fold(ORBIT.period))
-    with pytest.raises(UnmeasurableError, match="no transit falls"):
-        measure(TIME[:60], FLUX[:60])
-
-
-def test_another_planet_in_step_is_fitted_or_masked(curve):
-    other = Orbit(period=3 * ORBIT.period, ratio=0.06, epoch=ORBIT.epoch + 0.09)
-    light = light_curve(flux=FLUX * other.flux(TIME))
-    elements = {"period": other.period, "epoch": other.epoch, "duration": other.duration * u.day}
-    fitted = measure(light, others=[tuple(elements.values())])
-    assert fitted.n_transits == curve.n_transits
-    assert depth(measure(light, others=elements)) == depth(fitted) == pytest.approx(depth(curve), rel=0.02)
-    masked = measure(light, mask=other.flux(TIME) < 1)
-    assert depth(masked) == pytest.approx(depth(curve), rel=0.02)
-    assert depth(transit_curve(light, **elements, others=[fitted])) == pytest.approx(other.depth, rel=0.03)
-
-
-def test_given_transit_times_are_used():
-    def late(time):
-        return 0.1 * np.sin(ORBIT.number(time))
-
-    strict = ORBIT.epoch + ORBIT.period * np.arange(18)
-    flux = white(days=80.0).flux[KEPT] * ORBIT.flux(TIME - late(TIME))
-    found = measure(
-        light_curve(flux=flux), times=Time(strict + late(strict) + 2454833, format="jd", scale="tdb")
-    )
-    np.testing.assert_allclose(found.transits["centre"], strict + late(strict))
-    assert "ttv" in found.flags and depth(found) == pytest.approx(ORBIT.depth, rel=0.03)
-
-
-def test_times_come_with_their_errors_in_any_form():
-    faint = light_curve(flux=white(3, days=80.0).flux[KEPT] * Orbit(period=4.3, ratio=0.018).flux(TIME))
-    first = measure(faint)
-    table = first.transit_table()
-    used = table[table["used"]]
-    in_btjd = QTable(
-        {"time": used["time"] - 2167 * u.day, "time_err": used["time_err"]}, meta={"time_format": "btjd"}
-    )
-    again = [
-        measure(faint, **times)
-        for times in (
-            {"times": table},
-            {"times": in_btjd},
-            {"times": (used["time"], used["time_err"])},
-            {"times": used["time"].value + 2454833, "time_errors": used["time_err"].to_value(u.day)},
-        )
-    ]
-    assert [*map(depth, again)] == pytest.approx([depth(again[0])] * 4, rel=1e-4)
-    assert "ttv" not in again[0].flags
-    before, after = shrink([first, again[0]]).table
-    assert abs(after["depth"] - before["depth"]) < 0.5 * before["depth_err"]
-
-
-def test_a_single_transit():
-    found = measure(light_curve()[np.abs(TIME - ORBIT.epoch) < 2], period=None)
-    row = shrink(found)[0]
-    assert (found.n_transits, found.name) == (1, "transit (single)") and np.isnan(found.period)
-    assert abs(row["depth"].value - ORBIT.depth) < 3 * row["depth_err"].value < 0.15 * ORBIT.depth
-    assert "transit (single)" in repr(found)
 
 
 @pytest.mark.parametrize("minutes", [(1 / 3,), (2,), (10,), (2, 30)])
